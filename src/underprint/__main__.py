@@ -1,0 +1,5 @@
+"""`python -m underprint`."""
+
+from underprint.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,84 @@
+"""The `underprint` command: a thin shell over the library.
+
+Each command is the module of its name, with `EXAMPLES`, `configure(parser)` and `run(arguments) -> exit code`; its
+docstring opens its help. Only the command that is asked for is imported.
+"""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from underprint.cli.terminal import FAILED, complain
+from underprint.errors import OptionError, UnderprintError
+from underprint.key_line import looks_like_key
+
+COMMANDS = {
+    "keygen": "make a secret key",
+}
+
+_EXAMPLES = """\
+  underprint keygen -o me.key
+  underprint mark photo.jpg --key me.key --payload order-42 -o marked.jpg
+  underprint detect marked.jpg --key me.key
+  underprint mark --help
+
+exit status: 2 if anything failed; else 1 if a search found nothing at all; else 0
+"""
+_INTERRUPTED = 130
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise OptionError(f"{message}; see '{self.prog} --help'")
+
+
+class _ShowVersion(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(f"underprint {version('underprint')}")
+        parser.exit()
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line `argv`, by default the process's own, and return its exit code."""
+    words = list(sys.argv[1:] if argv is None else argv) or ["--help"]
+    try:
+        if any(looks_like_key(word) for word in words):
+            raise OptionError("a key itself is on the command line, where others can see it; name its file instead")
+        arguments = build_parser(words[0]).parse_args(words)
+        return int(arguments.run(arguments))
+    except UnderprintError as error:
+        complain(str(error))
+        return FAILED
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # The reader has gone, as `head` does. Python would complain again when it flushes on the way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return FAILED
+
+
+def build_parser(chosen: str) -> argparse.ArgumentParser:
+    """A parser that lists every command and knows the options of the `chosen` one."""
+    parser = _Parser(
+        prog="underprint",
+        description="Put invisible, keyed marks in pictures, and find them again.",
+        epilog=f"examples:\n{_EXAMPLES}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, formatter_class=parser.formatter_class, allow_abbrev=False)
+        if name == chosen:
+            module = importlib.import_module(f"{__name__}.{name}")
+            command.description, command.epilog = module.__doc__, f"examples:\n{module.EXAMPLES}"
+            command.set_defaults(run=module.run)
+            module.configure(command)
+    return parser

@@ -1,0 +1,65 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+import argparse
+import getpass
+import os
+import sys
+
+from underprint.errors import KeyFileError, OptionError
+from underprint.key_line import PassphraseNeededError
+from underprint.keys import KEY_FILE_VARIABLE, Key
+
+PASSPHRASE_VARIABLE = "UNDERPRINT_PASSPHRASE"
+
+
+def add_key(parser: argparse.ArgumentParser, *, several: bool = False) -> None:
+    """Add `--key`, to be read with `load_key`, or with `load_keys` if there may be `several`."""
+    meaning = "a key file; repeat it to try several" if several else "the key file"
+    parser.add_argument(
+        "-k", "--key", action="append", metavar="FILE", help=f"{meaning} (default: ${KEY_FILE_VARIABLE})"
+    )
+
+
+def add_force(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--force", action="store_true", help="replace output files that exist")
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print each result as one line of JSON")
+
+
+def add_alpha(parser: argparse.ArgumentParser, meaning: str) -> None:
+    parser.add_argument("--alpha", type=float, metavar="P", help=f"{meaning} (default: 1e-9)")
+
+
+def load_key(arguments: argparse.Namespace) -> Key:
+    """The one key that `--key` or the environment names."""
+    if arguments.key and len(arguments.key) > 1:
+        raise OptionError("this command takes one --key")
+    return load_keys(arguments)[0]
+
+
+def load_keys(arguments: argparse.Namespace) -> list[Key]:
+    """The different keys that `--key` or the environment names, unlocked."""
+    return list(dict.fromkeys(_unlocked(path) for path in arguments.key or [None]))
+
+
+def ask_passphrase(prompt: str) -> str:
+    """The passphrase from the environment, or else from the person at the terminal."""
+    if passphrase := os.environ.get(PASSPHRASE_VARIABLE):
+        return passphrase
+    if not sys.stdin.isatty():
+        raise KeyFileError(f"the key needs a passphrase: set {PASSPHRASE_VARIABLE}, or run this in a terminal")
+    try:
+        return getpass.getpass(prompt)
+    except EOFError:
+        raise KeyFileError("no passphrase was typed") from None
+
+
+def _unlocked(path: str | None) -> Key:
+    try:
+        return Key.load(path)
+    except PassphraseNeededError:
+        return Key.load(path, passphrase=ask_passphrase(f"Passphrase for {path or 'the key'!r}: "))
