@@ -1,12 +1,16 @@
 """Files and in-memory pictures to pixels and back. This is the only place that decodes."""
 
-from underprint.pictures.files import PictureFile, Source, encode, format_for, read, read_for_detection
+from underprint.pictures.catalogue import format_for, has_picture_extension, name_for_copy
+from underprint.pictures.conversion import check_losses, losses_in
+from underprint.pictures.files import Source, encode, read, read_for_detection
 from underprint.pictures.memory import Picture, PictureT, as_raster, like
+from underprint.pictures.picture_file import Loss, PictureFile
 from underprint.pictures.raster import MAX_PIXELS, Pixels, Raster, quantised, to_depth, white_level
 from underprint.pictures.storage import StrPath, check_destination, write_atomic
 
 __all__ = [
     "MAX_PIXELS",
+    "Loss",
     "Picture",
     "PictureFile",
     "PictureT",
@@ -16,9 +20,13 @@ __all__ = [
     "StrPath",
     "as_raster",
     "check_destination",
+    "check_losses",
     "encode",
     "format_for",
+    "has_picture_extension",
     "like",
+    "losses_in",
+    "name_for_copy",
     "quantised",
     "read",
     "read_for_detection",

@@ -2,45 +2,113 @@
 
 from __future__ import annotations
 
-import io
-from dataclasses import dataclass
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
-from PIL import Image
-
-from underprint.pictures.memory import as_raster
-from underprint.pictures.pillow_images import to_image
-from underprint.pictures.raster import Pixels, Raster
-from underprint.pictures.storage import StrPath
+from underprint.atomic import StrPath
+from underprint.errors import PictureError
+from underprint.key_line import looks_like_key
+from underprint.pictures.catalogue import SIGNATURE_BYTES, Format, identify, writable
+from underprint.pictures.conversion import fitted
+from underprint.pictures.orientation import inverse, turned
+from underprint.pictures.picture_file import PREVIEWS, EncodeOptions, PictureFile
+from underprint.pictures.raster import Pixels, Raster, to_depth
 
 Source = StrPath | bytes
 
 
-@dataclass(frozen=True)
-class PictureFile:
-    raster: Raster
-    format: str
-
-
-def format_for(path: StrPath) -> str:
-    """The format that a file name's extension asks for."""
-    return Image.registered_extensions()[Path(path).suffix.lower()]
-
-
 def read(source: Source) -> PictureFile:
-    """Decode a file, given by its path or as its bytes."""
-    image = Image.open(io.BytesIO(source) if isinstance(source, bytes) else source)
-    return PictureFile(as_raster(image), str(image.format))
+    """Decode a file, given by its path or as its bytes. The raster is upright, and the metadata has no previews."""
+    with _opened(source) as (format, data):
+        stored: PictureFile = format.codec.decode(data)
+        metadata = stored.metadata.without_previews()
+    losses = stored.losses if metadata == stored.metadata else [*stored.losses, PREVIEWS]
+    raster = turned(stored.raster, stored.orientation)
+    return replace(stored, raster=raster, metadata=metadata, losses=list(dict.fromkeys(losses)))
 
 
 def read_for_detection(source: Source, min_pixels: int) -> Raster:
-    """Decode as cheaply as possible: perhaps luma only, and reduced to no fewer than `min_pixels`."""
-    return read(source).raster
+    """Decode an upright raster as cheaply as possible: perhaps luma only, and reduced to no fewer than `min_pixels`."""
+    with _opened(source) as (format, data):
+        stored = format.codec.decode_luma(data, min_pixels) if format.name == "JPEG" else format.codec.decode(data)
+    return turned(stored.raster, stored.orientation)
 
 
 def encode(picture: PictureFile | None, new_colour: Pixels, format: str, *, exact: bool = False) -> bytes:
-    """A file in `format` with `new_colour` and all else from `picture`. With `exact`, every sample is kept."""
-    raster = Raster(new_colour) if picture is None else Raster(new_colour, picture.raster.alpha)
-    buffer = io.BytesIO()
-    to_image(raster).save(buffer, format, quality=95, lossless=exact)
-    return buffer.getvalue()
+    """A file in `format` with the upright `new_colour`, and all else from `picture` but its `losses_in` that format.
+
+    With `exact`, reading the file gives `new_colour` back sample for sample, so inks and palettes become RGB.
+    """
+    target = writable(format)
+    _check_fits(new_colour, target, exact)
+    if picture is None:
+        picture = PictureFile(Raster.from_channels(new_colour), format="")
+        raster, metadata = picture.raster, picture.metadata
+    elif exact:
+        alpha = picture.raster.alpha
+        raster = Raster(new_colour, None if alpha is None else to_depth(alpha, new_colour.dtype))
+        metadata = picture.metadata.for_channels(new_colour.shape[2])
+    else:
+        raster, metadata = picture.raster.recoloured(new_colour), picture.metadata
+
+    same_format = target.name == picture.format
+    with _explained(f"cannot write the picture as {target.name}"):
+        if same_format and target.name == "JPEG":
+            # Stored as before, it keeps its block grid, its gain map's alignment and the regions in its metadata.
+            raster = turned(raster, inverse(picture.orientation))
+        else:
+            metadata = metadata.upright(*raster.colour.shape[:2]).without_gain_map()
+        options = EncodeOptions(picture.encoding if same_format else None, exact)
+        return bytes(target.codec.encode(*fitted(raster, metadata, target), options))
+
+
+def _check_fits(colour: Pixels, target: Format, exact: bool) -> None:
+    if max(colour.shape[:2]) > target.max_side:
+        raise PictureError(f"{target.name} holds at most {target.max_side} pixels a side; write a PNG or TIFF")
+    if exact and ("exact" not in target.holds or colour.dtype.name not in ("uint8", *target.holds)):
+        raise PictureError(f"{target.name} would not keep every pixel exactly; write a PNG or TIFF")
+
+
+@contextmanager
+def _opened(source: Source) -> Iterator[tuple[Format, bytes]]:
+    """A file's format and bytes. Whatever goes wrong within becomes one line that names the file."""
+    if not isinstance(source, bytes | str | os.PathLike):
+        raise PictureError(f"a picture file is given by its path or its bytes, not by {type(source).__name__}")
+    if isinstance(source, str) and looks_like_key(source):
+        raise PictureError("a key was given where a picture belongs")
+    try:
+        format, data = (
+            (identify(source[:SIGNATURE_BYTES]), source) if isinstance(source, bytes) else _load(Path(source))
+        )
+        with _explained(f"the {format.name} file is damaged or truncated"):
+            yield format, data
+    except PictureError as error:
+        if isinstance(source, bytes):
+            raise
+        raise PictureError(f"{os.fspath(source)}: {error}") from error.__cause__
+
+
+def _load(path: Path) -> tuple[Format, bytes]:
+    try:
+        with path.open("rb") as file:
+            # Look before reading it all: the file may be a film.
+            start = file.read(SIGNATURE_BYTES)
+            return identify(start, path.suffix), start + file.read()
+    except OSError as error:
+        raise PictureError(f"cannot read it: {error.strerror}") from error
+
+
+@contextmanager
+def _explained(trouble: str) -> Iterator[None]:
+    """Codecs report bad data through every exception type there is."""
+    try:
+        yield
+    except PictureError:
+        raise
+    except MemoryError as error:
+        raise PictureError("there is not enough memory for this picture") from error
+    except Exception as error:
+        raise PictureError(f"{trouble} ({' '.join(str(error).split())[:120]})") from error

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from underprint.pictures.orientation import turned_pixels
-from underprint.pictures.raster import Pixels, Raster, quantised, white_level
+from underprint.pictures.raster import Pixels, Raster, quantised, to_depth, white_level
 
 # Under heavy black ink a change of brightness needs far more coloured ink; past this factor we settle for less.
 _MAX_INK_GAIN = 4
@@ -33,6 +33,9 @@ class Inks:
 
     def turned(self, orientation: int) -> Inks:
         return Inks(turned_pixels(self.amounts, orientation))
+
+    def at_8_bits(self) -> Inks:
+        return Inks(to_depth(self.amounts, np.uint8))
 
     def _share_without_black(self) -> Pixels:
         share: Pixels = 1 - self.amounts[..., 3:] / np.float32(white_level(self.amounts.dtype))

@@ -34,8 +34,8 @@ class Palette:
 
     def raster(self) -> Raster:
         """The RGB view."""
-        alpha = self.entries[:, 3][self.indices] if self.has_transparency else None
-        return Raster(self.entries[:, :3][self.indices], alpha, self)
+        alpha = self.entries[:, 3][self.indices]
+        return Raster(self.entries[:, :3][self.indices], alpha if alpha.min() < 255 else None, self)
 
     def recoloured(self, old_colour: Pixels, new_colour: Pixels) -> Palette:
         """Follow the change of brightness as closely as 256 entries allow. Every pixel keeps its alpha."""
@@ -74,7 +74,8 @@ def _brackets(entries: Pixels, wanted: Pixels) -> tuple[Pixels, Pixels, Pixels]:
 
     def nearest_among(allowed: Pixels) -> Pixels:
         allowed = allowed & (distance <= _REACH)
-        return np.where(allowed.any(axis=1), np.where(allowed, distance, np.inf).argmin(axis=1), nearest)
+        choice: Pixels = np.where(allowed.any(axis=1), np.where(allowed, distance, np.inf).argmin(axis=1), nearest)
+        return choice
 
     darker, brighter = nearest_among(excess <= 0), nearest_among(excess > 0)
     rows = np.arange(len(wanted))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import io
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -49,6 +51,13 @@ def to_image(raster: Raster) -> Image.Image:
             image.info["transparency"] = _transparency(raster.native.entries[:, 3])
         return image
     return Image.fromarray(raster.channels())
+
+
+def saved(raster: Raster, format: str, **options: Any) -> bytes:
+    """The file that Pillow writes for `raster`."""
+    buffer = io.BytesIO()
+    to_image(raster).save(buffer, format, **options)
+    return buffer.getvalue()
 
 
 def to_image_like(raster: Raster, model: Image.Image) -> Image.Image:

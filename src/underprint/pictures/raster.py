@@ -94,6 +94,19 @@ def quantised(values: Pixels, dtype: DTypeLike) -> Pixels:
     return stored
 
 
+def to_bits(pixels: Pixels, bits: int) -> Pixels:
+    """16-bit `pixels` rescaled so that white is 2 ** `bits` - 1."""
+    return quantised(pixels * np.float32((2**bits - 1) / 65535), np.uint16)
+
+
+def from_bits(samples: Pixels, bits: int) -> Pixels:
+    """`samples` whose white is 2 ** `bits` - 1, rescaled to fill 8 or 16 bits."""
+    if bits in (8, 16):
+        return samples
+    dtype = np.uint8 if bits < 8 else np.uint16
+    return quantised(samples * np.float32(white_level(dtype) / (2**bits - 1)), dtype)
+
+
 def check_size(height: int, width: int) -> None:
     """Refuse a picture that is empty or past the limit; called before its pixels are decoded."""
     if height < 1 or width < 1:

@@ -1,0 +1,119 @@
+"""The file formats: how each is recognised and named, and what it can hold."""
+
+from __future__ import annotations
+
+import importlib
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+
+from underprint.atomic import StrPath
+from underprint.errors import PictureError
+
+SIGNATURE_BYTES = 64
+
+
+@dataclass(frozen=True)
+class Format:
+    """A file format. `holds` names fields of `Metadata`, and kinds of pixels beyond 8-bit RGB."""
+
+    name: str
+    extensions: tuple[str, ...]
+    signature: bytes
+    holds: tuple[str, ...] = ()
+    max_side: int = 2**31 - 1
+
+    @property
+    def codec(self) -> ModuleType:
+        return importlib.import_module(f"underprint.pictures.formats.{self.name.lower()}")
+
+
+_COMMON = ("icc", "exif", "xmp")
+_FORMATS = (
+    Format(
+        "JPEG",
+        (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"),
+        rb"\xff\xd8\xff",
+        (*_COMMON, "photoshop", "comment", "grey", "inks"),
+        max_side=65500,
+    ),
+    Format(
+        "PNG",
+        (".png", ".apng"),
+        rb"\x89PNG\r\n\x1a\n",
+        (*_COMMON, "photoshop", "comment", "cicp", "grey", "alpha", "palette", "uint16", "exact"),
+        max_side=1_000_000,
+    ),
+    Format("WEBP", (".webp",), rb"RIFF....WEBP", (*_COMMON, "alpha", "exact"), max_side=16383),
+    Format(
+        "AVIF",
+        (".avif",),
+        rb"....ftyp(....){0,12}?avi[fs]",
+        (*_COMMON, "cicp", "grey", "alpha", "uint16"),
+        max_side=32768,
+    ),
+    Format("HEIC", (".heic", ".heif", ".hif"), rb"....ftyp(hei[cxms]|hev[cx]|m[is]f1)"),
+    Format(
+        "TIFF",
+        (".tif", ".tiff"),
+        rb"II[*+]\0|MM\0[*+]",
+        (*_COMMON, "photoshop", "grey", "alpha", "palette", "inks", "uint16", "float32", "exact"),
+    ),
+    Format("BMP", (".bmp",), rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0", ("icc", "grey", "alpha", "palette", "exact")),
+    Format("GIF", (".gif",), rb"GIF8[79]a", ("icc", "xmp", "comment", "grey", "cutout", "palette"), max_side=65535),
+)
+_WRITTEN = {entry.name: entry for entry in _FORMATS if entry.holds}
+
+_RAW_EXTENSIONS = {
+    *(".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".iiq", ".kdc", ".mef", ".mos", ".mrw"),
+    *(".nef", ".nrw", ".orf", ".pef", ".raf", ".raw", ".rw2", ".rwl", ".sr2", ".srf", ".srw", ".x3f"),
+}
+_RAW_SIGNATURE = rb"II\*\0....CR|....ftypcrx |FUJIFILMCCD-RAW|IIR[OS]|MMOR|IIU\0|II....HEAPCCDR|FOVb|\0MRM"
+# Pictures that we do not read. In a folder they are reported rather than passed over, lest they go out unmarked.
+_UNREAD_EXTENSIONS = {".jxl", ".jp2", ".j2k", ".psd", ".exr", ".hdr", ".tga", ".ppm", ".pgm", ".qoi"}
+
+
+def raw_file() -> PictureError:
+    return PictureError("this is a camera RAW file; develop it, export a JPEG or a 16-bit TIFF, and use that")
+
+
+def identify(start: bytes, extension: str = "") -> Format:
+    """The format of a file that begins with `start`. Only a RAW file is known by its extension too."""
+    if not start:
+        raise PictureError("the file is empty")
+    found = next((entry for entry in _FORMATS if re.match(entry.signature, start, re.DOTALL)), None)
+    named_raw = extension.lower() in _RAW_EXTENSIONS and (found is None or found.name == "TIFF")
+    if named_raw or re.match(_RAW_SIGNATURE, start, re.DOTALL):
+        raise raw_file()
+    if found is None:
+        raise PictureError(f"not a picture in a format that is read ({', '.join(entry.name for entry in _FORMATS)})")
+    return found
+
+
+def writable(name: str) -> Format:
+    """The format called `name`, if it is one that is written."""
+    if name.upper() not in _WRITTEN:
+        raise PictureError(f"{name} is not a format that is written; choose one of {', '.join(_WRITTEN)}")
+    return _WRITTEN[name.upper()]
+
+
+def format_for(path: StrPath) -> str:
+    """The name of the format that a file name's extension asks for."""
+    for entry in _WRITTEN.values():
+        if Path(path).suffix.lower() in entry.extensions:
+            return entry.name
+    choices = ", ".join(entry.extensions[0] for entry in _WRITTEN.values())
+    raise PictureError(f"cannot write {path}: its extension must pick a format that is written ({choices})")
+
+
+def has_picture_extension(path: Path) -> bool:
+    """Whether the name is that of a picture, be it one that we read or one that we must refuse."""
+    known = _RAW_EXTENSIONS.union(_UNREAD_EXTENSIONS, *(entry.extensions for entry in _FORMATS))
+    return path.suffix.lower() in known
+
+
+def name_for_copy(path: Path) -> Path:
+    """The name of a file's marked copy: its own, unless that asks for a format that is only read."""
+    only_read = any(path.suffix.lower() in entry.extensions for entry in _FORMATS if entry.name not in _WRITTEN)
+    return path.with_suffix(".jpg") if only_read else path

@@ -1,0 +1,101 @@
+"""Fitting a picture to what a format can hold, and saying what that costs."""
+
+from __future__ import annotations
+
+import io
+from dataclasses import replace
+
+import numpy as np
+from PIL import Image
+
+from underprint.errors import PictureError
+from underprint.pictures.catalogue import Format, writable
+from underprint.pictures.inks import Inks
+from underprint.pictures.metadata import Metadata
+from underprint.pictures.palette import Palette
+from underprint.pictures.picture_file import Loss, PictureFile
+from underprint.pictures.pillow_images import to_image
+from underprint.pictures.raster import Raster, quantised, white_level
+
+_METADATA_NAMES = {"exif": "EXIF", "xmp": "XMP", "photoshop": "IPTC and Photoshop data", "comment": "comment"}
+
+
+def losses_in(picture: PictureFile, format: str) -> list[Loss]:
+    """Everything in `picture` that a copy in `format` will lack."""
+    target, raster, metadata = writable(format), picture.raster, picture.metadata
+    lost = [
+        Loss(f"its {name}")
+        for field, name in _METADATA_NAMES.items()
+        if getattr(metadata, field) and field not in target.holds
+    ]
+    if target.name != picture.format:
+        lost += [Loss(what) for what in getattr(picture.encoding, "extras", ())]
+    if raster.colour.dtype != np.uint8 and raster.colour.dtype.name not in target.holds:
+        lost.append(Loss("its full bit depth"))
+    if _needs_srgb(raster, metadata, target):
+        lost.append(Loss("its CMYK inks" if isinstance(raster.native, Inks) else "its grey profile"))
+    if metadata.needs_cicp and "cicp" not in target.holds:
+        lost.append(Loss("its HDR or wide-gamut colour space", serious=True))
+    if _loses_transparency(raster, target):
+        lost.append(Loss("its transparency", serious=True))
+    return picture.losses + [replace(loss, what=f"{loss.what}, which {target.name} cannot hold") for loss in lost]
+
+
+def check_losses(picture: PictureFile, format: str, allow_loss: bool = False) -> list[str]:
+    """What a copy in `format` will lack, for the user to read. A serious loss is refused without `allow_loss`."""
+    losses = losses_in(picture, format)
+    serious = [loss.what for loss in losses if loss.serious]
+    if serious and not allow_loss:
+        raise PictureError(f"the copy would lose {', and '.join(serious)}; accept that with --allow-loss")
+    return [loss.what for loss in losses]
+
+
+def fitted(raster: Raster, metadata: Metadata, target: Format) -> tuple[Raster, Metadata]:
+    """The nearest picture that `target` can hold."""
+    if _needs_srgb(raster, metadata, target):
+        raster, metadata = _in_srgb(raster, metadata.icc), replace(metadata, icc=b"")
+    if raster.alpha is not None and "alpha" not in target.holds and "cutout" not in target.holds:
+        raster = _on_white(raster)
+    if isinstance(raster.native, Palette) and "palette" not in target.holds:
+        raster = replace(raster, native=None)
+    if raster.colour.dtype != np.uint8 and raster.colour.dtype.name not in target.holds:
+        deepest = raster.at_depth(np.uint16 if "uint16" in target.holds else np.uint8)
+        raster = _with_8_bit_inks(raster, deepest)
+    return raster, metadata
+
+
+def _needs_srgb(raster: Raster, metadata: Metadata, target: Format) -> bool:
+    if isinstance(raster.native, Inks):
+        return "inks" not in target.holds
+    return raster.colour.shape[2] == 1 and metadata.icc_space == b"GRAY" and "grey" not in target.holds
+
+
+def _loses_transparency(raster: Raster, target: Format) -> bool:
+    if raster.alpha is None or "alpha" in target.holds:
+        return False
+    see_through = raster.alpha < white_level(raster.alpha.dtype)
+    return bool((see_through & (raster.alpha > 0) if "cutout" in target.holds else see_through).any())
+
+
+def _with_8_bit_inks(deep: Raster, shallow: Raster) -> Raster:
+    return replace(shallow, native=deep.native.at_8_bits()) if isinstance(deep.native, Inks) else shallow
+
+
+def _in_srgb(raster: Raster, profile: bytes) -> Raster:
+    if not profile:
+        return replace(raster, native=None)
+    from PIL import ImageCms
+
+    shallow = _with_8_bit_inks(raster, raster.at_depth(np.uint8))
+    source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+    image = to_image(replace(shallow, alpha=None))
+    converted = ImageCms.profileToProfile(image, source, ImageCms.createProfile("sRGB"), outputMode="RGB")
+    assert isinstance(converted, Image.Image)
+    return Raster(np.asarray(converted), shallow.alpha)
+
+
+def _on_white(raster: Raster) -> Raster:
+    assert raster.alpha is not None
+    white = np.float32(white_level(raster.colour.dtype))
+    blended = quantised(white - (white - raster.colour) * (raster.alpha[..., None] / white), raster.colour.dtype)
+    return replace(raster.recoloured(blended), alpha=None) if isinstance(raster.native, Inks) else Raster(blended)

@@ -1,0 +1,51 @@
+"""BMP. Pillow writes only the oldest header, which has no place for alpha or a profile."""
+
+from __future__ import annotations
+
+import io
+import struct
+from dataclasses import replace
+
+from PIL import BmpImagePlugin
+
+from underprint.pictures.metadata import Metadata
+from underprint.pictures.picture_file import EncodeOptions, PictureFile, lost_low_depth
+from underprint.pictures.pillow_images import from_image, saved
+from underprint.pictures.raster import Raster
+
+_FILE_HEADER, _CORE_HEADER, _OLD_HEADER, _V5_HEADER = 14, 12, 40, 124
+# What BITMAPV5HEADER adds: four channel masks, the colour space, calibration, intent, and the profile's place and size.
+_V5_FIELDS = struct.Struct("<4I4s48xIII4x")
+_MASKS = (0x00FF0000, 0x0000FF00, 0x000000FF, 0xFF000000)
+_EMBEDDED, _SRGB = b"DEBM", b"BGRs"
+_BIT_FIELDS, _PERCEPTUAL = 3, 4
+
+
+def decode(data: bytes) -> PictureFile:
+    image = BmpImagePlugin.BmpImageFile(io.BytesIO(data))
+    header_size, profile = data[_FILE_HEADER], b""
+    if header_size == _V5_HEADER:
+        *_, space, _, start, length = _V5_FIELDS.unpack_from(data, _FILE_HEADER + _OLD_HEADER)
+        profile = data[_FILE_HEADER + start :][:length] if space == _EMBEDDED else b""
+    dpi = image.info.get("dpi")
+    metadata = Metadata(icc=profile, dpi=dpi if dpi and min(dpi) > 0 else None)
+    return PictureFile(
+        from_image(image), "BMP", metadata, lost_low_depth(data[24 if header_size == _CORE_HEADER else 28])
+    )
+
+
+def encode(raster: Raster, metadata: Metadata, options: EncodeOptions) -> bytes:
+    if raster.alpha is not None:
+        raster = replace(raster, colour=raster.colour.repeat(3 // raster.colour.shape[2], axis=2), native=None)
+    data = saved(raster, "BMP", dpi=metadata.dpi or (96, 96))
+    if raster.alpha is None and not metadata.icc:
+        return data
+
+    growth, end_of_header = _V5_HEADER - _OLD_HEADER, _FILE_HEADER + _OLD_HEADER
+    profile = (len(data) + growth - _FILE_HEADER, len(metadata.icc)) if metadata.icc else (0, 0)
+    fields = _V5_FIELDS.pack(*_MASKS, _EMBEDDED if metadata.icc else _SRGB, _PERCEPTUAL, *profile)
+    file = bytearray(data[:end_of_header] + fields + data[end_of_header:] + metadata.icc)
+    struct.pack_into("<I4xII", file, 2, len(file), int.from_bytes(data[10:14], "little") + growth, _V5_HEADER)
+    if raster.alpha is not None:
+        struct.pack_into("<I", file, 30, _BIT_FIELDS)
+    return bytes(file)

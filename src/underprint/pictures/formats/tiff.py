@@ -1,0 +1,166 @@
+"""TIFF. It is written without further loss, whatever the source's compression."""
+
+from __future__ import annotations
+
+import io
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import tifffile
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
+
+from underprint.errors import PictureError
+from underprint.pictures.arrays import checked_samples
+from underprint.pictures.catalogue import raw_file
+from underprint.pictures.formats import tiff_metadata
+from underprint.pictures.inks import Inks
+from underprint.pictures.metadata import Metadata, exif, ifd
+from underprint.pictures.palette import Palette
+from underprint.pictures.picture_file import (
+    PREVIEWS,
+    SIGNATURE,
+    EncodeOptions,
+    Loss,
+    PictureFile,
+    lost_frames,
+    lost_low_depth,
+    truncated,
+)
+from underprint.pictures.raster import Pixels, Raster, check_size, from_bits, quantised, white_level
+
+_COLOUR_CHANNELS = {
+    PHOTOMETRIC.MINISWHITE: 1,
+    PHOTOMETRIC.MINISBLACK: 1,
+    PHOTOMETRIC.PALETTE: 1,
+    PHOTOMETRIC.RGB: 3,
+    PHOTOMETRIC.SEPARATED: 4,
+}
+_KEPT_COMPRESSIONS = (COMPRESSION.NONE, COMPRESSION.LZW, COMPRESSION.PACKBITS, COMPRESSION.ZSTD)
+_MAX_CHANNELS = 8
+_DNG_VERSION, _PHOTOMETRIC, _SUBDIRECTORIES = 50706, 262, 330
+
+
+@dataclass(frozen=True)
+class Encoding:
+    compression: int = COMPRESSION.ADOBE_DEFLATE
+    alpha: int = EXTRASAMPLE.UNASSALPHA
+
+
+def decode(data: bytes) -> PictureFile:
+    first = ifd.read_first(data)
+    if not first.entries or first.next >= len(data):
+        raise truncated()
+    if _is_raw(data, first):
+        raise raw_file()
+    with tifffile.TiffFile(io.BytesIO(data)) as file:
+        everything = [page.aspage() for page in file.pages]
+        pages = [page for page in everything if not page.is_reduced] or everything
+        page, directory = pages[0], ifd.read(data, pages[0].offset)
+        photometric = _checked_photometric(page, len(data))
+        samples = np.moveaxis(page.asarray(squeeze=False)[:, 0], 0, -1).reshape(page.imagelength, page.imagewidth, -1)
+
+    channels = _COLOUR_CHANNELS[photometric]
+    losses = lost_frames(len(pages), "pages") + lost_low_depth(page.bitspersample)
+    found = {
+        PREVIEWS: len(pages) < len(everything) or _SUBDIRECTORIES in directory.entries,
+        SIGNATURE: any(tiff_metadata.C2PA in other.tags for other in everything),
+        Loss("its Photoshop layers", serious=True): tiff_metadata.LAYERS in directory.entries,
+        Loss("its extra channels", serious=True): samples.shape[2] > channels + 1,
+        Loss("its 64-bit precision"): page.bitspersample == 64,
+    }
+    losses += [loss for loss, present in found.items() if present]
+    encoding = Encoding(
+        page.compression if page.compression in _KEPT_COMPRESSIONS else Encoding.compression,
+        page.extrasamples[0] if page.extrasamples else Encoding.alpha,
+    )
+    metadata = tiff_metadata.read(data, directory)
+    raster = _raster(samples[..., : channels + 1], page, photometric, encoding)
+    return PictureFile(raster, "TIFF", metadata, losses, exif.orientation(metadata.exif), encoding)
+
+
+def encode(raster: Raster, metadata: Metadata, options: EncodeOptions) -> bytes:
+    encoding: Encoding = options.encoding or Encoding()
+    if options.exact:
+        encoding = replace(encoding, alpha=EXTRASAMPLE.UNASSALPHA)
+    layout: dict[str, Any] = {"photometric": "rgb" if raster.colour.shape[2] == 3 else "minisblack"}
+    samples = raster.colour
+    if isinstance(raster.native, Inks):
+        samples, layout = raster.native.amounts, {"photometric": "separated"}
+    elif isinstance(raster.native, Palette) and raster.alpha is None:
+        colours = np.zeros((3, 256), np.uint16)
+        colours[:, : len(raster.native.entries)] = raster.native.entries[:, :3].T * np.uint16(257)
+        samples, layout = raster.native.indices[..., None], {"photometric": "palette", "colormap": colours}
+    if raster.alpha is not None:
+        if encoding.alpha == EXTRASAMPLE.ASSOCALPHA:
+            samples = quantised(samples * _opacity(raster.alpha), samples.dtype)
+        samples, layout["extrasamples"] = np.dstack([samples, raster.alpha]), [encoding.alpha]
+
+    predictable = encoding.compression not in (COMPRESSION.NONE, COMPRESSION.PACKBITS) and "colormap" not in layout
+    buffer = io.BytesIO()
+    tifffile.imwrite(
+        buffer,
+        samples[..., 0] if samples.shape[2] == 1 else samples,
+        byteorder=">" if ifd.byte_order(metadata.exif) == ">" else "<",
+        bigtiff=False,
+        planarconfig="contig" if samples.shape[2] > 1 else None,
+        compression=encoding.compression,
+        predictor=predictable and samples.dtype.kind == "u",
+        resolution=metadata.dpi,
+        software=False,
+        metadata=None,
+        **layout,
+    )
+    return tiff_metadata.with_metadata(buffer.getvalue(), metadata)
+
+
+def _is_raw(data: bytes, first: ifd.Directory) -> bool:
+    """Most RAW files are TIFFs that open as a small preview, with the sensor's data in a later directory."""
+    directories = [
+        first,
+        ifd.read(data, first.next),
+        *(ifd.read(data, at) for at in first.integers(_SUBDIRECTORIES)[:8]),
+    ]
+    kinds = {kind for directory in directories for kind in directory.integers(_PHOTOMETRIC)}
+    return _DNG_VERSION in first.entries or bool(kinds & {PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW})
+
+
+def _checked_photometric(page: tifffile.TiffPage, file_size: int) -> PHOTOMETRIC:
+    """What the page's decoded samples will mean, if it is a page that we can decode."""
+    check_size(page.imagelength, page.imagewidth)
+    if any(start + length > file_size for start, length in zip(page.dataoffsets, page.databytecounts, strict=True)):
+        raise truncated()
+    photometric = PHOTOMETRIC(page.photometric)
+    if photometric == PHOTOMETRIC.YCBCR and page.compression in (COMPRESSION.JPEG, COMPRESSION.OJPEG):
+        photometric = PHOTOMETRIC.RGB
+    if photometric not in _COLOUR_CHANNELS:
+        raise PictureError(f"a TIFF in {photometric.name} colour is not read; convert it to RGB")
+    if not _COLOUR_CHANNELS[photometric] <= page.samplesperpixel <= _MAX_CHANNELS or page.imagedepth > 1:
+        raise PictureError(f"a TIFF with {page.samplesperpixel} channels and {page.imagedepth} slices is not read")
+    if page.dtype is None or not (page.dtype.kind == "f" or (page.dtype.kind in "bu" and page.dtype.itemsize <= 2)):
+        raise PictureError(f"a TIFF of {page.dtype} samples is not read; convert it to 8 or 16 unsigned bits")
+    if photometric == PHOTOMETRIC.PALETTE and page.bitspersample > 8:
+        raise PictureError("a TIFF with a palette of over 256 colours is not read; convert it to RGB")
+    return photometric
+
+
+def _raster(samples: Pixels, page: tifffile.TiffPage, photometric: PHOTOMETRIC, encoding: Encoding) -> Raster:
+    channels = _COLOUR_CHANNELS[photometric]
+    scaled = checked_samples(samples if samples.dtype.kind == "f" else from_bits(samples, page.bitspersample))
+    colour, alpha = scaled[..., :channels], scaled[..., channels] if scaled.shape[2] > channels else None
+    if photometric == PHOTOMETRIC.PALETTE:
+        colours = np.asarray(page.colormap).T
+        colours = colours >> 8 if colours.max() > 255 else colours
+        entries = np.column_stack([colours, np.full(len(colours), 255)]).astype(np.uint8)
+        raster = Palette(samples[..., 0].astype(np.uint8), entries).raster()
+        return raster if alpha is None else Raster(raster.colour, alpha)
+    if alpha is not None and encoding.alpha == EXTRASAMPLE.ASSOCALPHA:
+        colour = quantised(colour / np.maximum(_opacity(alpha), 1e-6), colour.dtype)
+    if photometric == PHOTOMETRIC.SEPARATED:
+        return Inks(colour).raster(alpha)
+    return Raster(white_level(colour.dtype) - colour if photometric == PHOTOMETRIC.MINISWHITE else colour, alpha)
+
+
+def _opacity(alpha: Pixels) -> Pixels:
+    opacity: Pixels = alpha[..., None] / np.float32(white_level(alpha.dtype))
+    return opacity

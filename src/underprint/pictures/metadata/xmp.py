@@ -1,0 +1,64 @@
+"""XMP, edited as text: packets are often not well-formed, and what is not touched stays byte for byte."""
+
+from __future__ import annotations
+
+import re
+
+# A JPEG, PNG, GIF, WebP or TIFF in base 64, with line breaks plain or escaped.
+_ENCODED_PICTURE = re.compile(
+    rb"(?<![\w+/])(?:/9j/|iVBORw0KGgo|R0lGOD|UklGR|SUkqA|TU0AK)(?:[\w+/=\s]|&#x?\w{1,4};){64,}+"
+)
+_DESCRIPTIONS = re.compile(rb"<rdf:RDF[^>]*>(.*)</rdf:RDF>", re.DOTALL)
+_EXTENSION_NOTE = rb"\w+:HasExtendedXMP"
+_EXTENSION_STUB = (
+    b'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
+    b'<rdf:Description rdf:about="" xmlns:xmpNote="http://ns.adobe.com/xmp/note/" xmpNote:HasExtendedXMP="%s"/>'
+    b"</rdf:RDF></x:xmpmeta>"
+)
+
+
+def without_previews(xmp: bytes) -> bytes:
+    """Without thumbnails, and with any other embedded picture emptied, such as a portrait's unblurred original."""
+    return _ENCODED_PICTURE.sub(b"", _without(xmp, rb"\w+:Thumbnails"))
+
+
+def upright(xmp: bytes) -> bytes:
+    return re.sub(rb"(tiff:Orientation(?:\s*=\s*[\"']|>))[2-8]", rb"\g<1>1", xmp)
+
+
+def without_attachments(xmp: bytes, *, keep_gain_map: bool) -> bytes:
+    """Without the claims that a video, a depth map or, unless it is kept, a gain map follows the picture."""
+    xmp = _without(xmp, rb"G?Camera:(?:MotionPhoto|MicroVideo)\w*")
+    if not keep_gain_map:
+        return _without(xmp, rb"G?Container:Directory|hdrgm:Version")
+
+    def listed_if_kept(item: re.Match[bytes]) -> bytes:
+        dropped = b"Item:Semantic" in item[0] and not re.search(rb"[\"'>](Primary|GainMap)[\"'<]", item[0])
+        return b"" if dropped else _without(item[0], rb"Item:Padding")
+
+    return re.sub(_element(rb"rdf:li"), listed_if_kept, xmp)
+
+
+def merged(xmp: bytes, extension: bytes) -> bytes:
+    """One packet that holds the properties of both."""
+    more = _DESCRIPTIONS.search(extension)
+    if not more:
+        return xmp
+    return _without(xmp, _EXTENSION_NOTE).replace(b"</rdf:RDF>", more[1] + b"</rdf:RDF>", 1)
+
+
+def pointing_to_extension(xmp: bytes, digest: bytes) -> bytes:
+    """`xmp`, or a new packet if it is empty, naming the extended packet that has `digest`."""
+    if not xmp:
+        return _EXTENSION_STUB % digest
+    return re.sub(rb"(HasExtendedXMP(?:\s*=\s*[\"']|>))\w{32}", lambda note: note[1] + digest, xmp)
+
+
+def _element(name: bytes) -> bytes:
+    # Stopping at the next opening tag of the same name keeps the search linear.
+    return rb"(?s)<(" + name + rb")(?=[\s/>])(?:[^<>]*/>|(?:(?!<\1[\s>]).)*?</\1>)"
+
+
+def _without(xmp: bytes, name: bytes) -> bytes:
+    """Without the properties that match `name`, be they written as elements or as attributes."""
+    return re.sub(rb"\s(?:" + name + rb")\s*=\s*(?:\"[^\"]*\"|'[^']*')", b"", re.sub(_element(name), b"", xmp))

@@ -1,0 +1,73 @@
+"""A decoded file: its pixels, what else it holds, and what of that cannot be written again."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from underprint.errors import PictureError
+from underprint.pictures.metadata import Metadata
+from underprint.pictures.raster import Raster
+
+
+@dataclass(frozen=True)
+class Loss:
+    """Something in a file that its marked copy will lack. A `serious` loss needs the user's consent."""
+
+    what: str
+    serious: bool = False
+
+
+PREVIEWS = Loss("embedded previews, which show the picture unmarked")
+SIGNATURE = Loss("its C2PA signature, which any change of pixels breaks", serious=True)
+VIDEO = Loss("its motion-photo video", serious=True)
+
+
+def lost_frames(count: int, name: str = "frames") -> list[Loss]:
+    return [Loss(f"all but the first of its {count} {name}", serious=True)] if count > 1 else []
+
+
+def lost_low_depth(bits: int) -> list[Loss]:
+    return [Loss(f"its {bits}-bit depth, since a faint mark needs 8 bits")] if bits < 8 else []
+
+
+def lost_private_data(what: str) -> Loss:
+    return Loss(f"{what}, which may hold an unmarked copy")
+
+
+def truncated() -> PictureError:
+    return PictureError("the file is truncated; copy or download it again")
+
+
+@dataclass(frozen=True, eq=False)
+class PictureFile:
+    """A picture as read from a file.
+
+    Attributes:
+        raster: its first or only picture.
+        format: a name from the catalogue, such as "JPEG".
+        metadata: what it says about itself.
+        losses: what no format can keep; `losses_in` adds what a given one cannot.
+        orientation: the EXIF orientation under which the file stores its pixels.
+        encoding: the format module's own record of how the file was written.
+    """
+
+    raster: Raster
+    format: str
+    metadata: Metadata = field(default_factory=Metadata, repr=False)
+    losses: list[Loss] = field(default_factory=list)
+    orientation: int = 1
+    encoding: Any = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class EncodeOptions:
+    """What an encoder needs besides pixels and metadata.
+
+    Attributes:
+        encoding: the source's `PictureFile.encoding`, if it was in this same format.
+        exact: whether every sample must come back unchanged.
+    """
+
+    encoding: Any = None
+    exact: bool = False
