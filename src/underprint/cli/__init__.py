@@ -13,8 +13,8 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from underprint.cli.terminal import FAILED, complain
-from underprint.errors import OptionError, UnderprintError
+from underprint.cli.terminal import FAILED, cause_of, complain
+from underprint.errors import OptionError
 from underprint.key_line import looks_like_key
 
 COMMANDS = {
@@ -53,14 +53,15 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise OptionError("a key itself is on the command line, where others can see it; name its file instead")
         arguments = build_parser(words[0]).parse_args(words)
         return int(arguments.run(arguments))
-    except UnderprintError as error:
-        complain(str(error))
-        return FAILED
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:
         # The reader has gone, as `head` does. Python would complain again when it flushes on the way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return FAILED
+    except Exception as error:
+        # Left to Python, an unforeseen error would exit with 1, which here means "no mark".
+        complain(cause_of(error))
         return FAILED
 
 

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import json
+import shutil
 import sys
 import unicodedata
 from collections.abc import Mapping
 from typing import TextIO
 
+from underprint.errors import UnderprintError
+
 SUCCEEDED, FOUND_NOTHING, FAILED = 0, 1, 2
 
+_ERASE_PROGRESS = "\x1b[K"
 _REORDERING = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
 
 
@@ -33,11 +37,30 @@ def complain(cause: str) -> None:
     note(f"underprint: {cause}")
 
 
-def _print(line: str, stream: TextIO) -> None:
+def show_progress(line: str) -> None:
+    """Say what is being worked on: at a terminal until the next line is printed, and elsewhere as a line of a log."""
+    if sys.stderr.isatty():
+        _print(line[: shutil.get_terminal_size().columns // 2], sys.stderr, end="\r")
+    else:
+        note(line)
+
+
+def cause_of(error: Exception) -> str:
+    """One line about an error, be it ours or one that nobody foresaw."""
+    if isinstance(error, UnderprintError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "there is not enough memory"
+    return f"unexpected {type(error).__name__}: {' '.join(str(error).split())}"
+
+
+def _print(line: str, stream: TextIO, end: str = "\n") -> None:
     """File names and payloads come from strangers, so nothing in them may move the cursor or start a line."""
     shown = "".join(ascii(letter)[1:-1] if _steers_terminal(letter) else letter for letter in line)
     encoding = stream.encoding or "utf-8"
-    print(shown.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+    if sys.stderr.isatty():
+        print(_ERASE_PROGRESS, end="", file=sys.stderr, flush=True)
+    print(shown.encode(encoding, "backslashreplace").decode(encoding), end=end, file=stream, flush=True)
 
 
 def _steers_terminal(letter: str) -> bool:

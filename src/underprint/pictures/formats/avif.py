@@ -38,7 +38,8 @@ def decode(data: bytes) -> PictureFile:
         xmp=image.info.get("xmp", b""),
         cicp=codes[:2] if codes else None,
     )
-    samples = imagecodecs.avif_decode(data, 0)
+    # Asked for one frame of several, imagecodecs writes them all into that one's buffer.
+    samples = imagecodecs.avif_decode(data) if image.n_frames == 1 else np.asarray(image)
     bits = 8 if samples.dtype == np.uint8 else _deep_bits(container)
     losses = lost_frames(image.n_frames) + container.losses()
     encoding = Encoding(bits, lossless=codes is not None and codes[2] == _IDENTITY_MATRIX)

@@ -21,7 +21,8 @@ from underprint.pictures.raster import Raster, check_size
 
 _LOSSY_QUALITY = 92
 _LOSSLESS_EFFORT = 40
-_KNOWN = {b"VP8 ", b"VP8L", b"VP8X", b"ALPH", b"ANIM", b"ANMF", b"ICCP", b"EXIF", b"XMP "}
+_MISSPELT_XMP = b"XMP\0"
+_KNOWN = {_MISSPELT_XMP, b"VP8 ", b"VP8L", b"VP8X", b"ALPH", b"ANIM", b"ANMF", b"ICCP", b"EXIF", b"XMP "}
 
 
 @dataclass(frozen=True)
@@ -30,22 +31,22 @@ class Encoding:
 
 
 def decode(data: bytes) -> PictureFile:
-    kinds = _chunk_kinds(data)
-    if kinds[:1] == [b"VP8X"]:
+    chunks = _chunks(data)
+    if b"VP8X" in chunks:
         # The decoder makes its canvas as soon as it opens the file.
         check_size(int.from_bytes(data[27:30], "little") + 1, int.from_bytes(data[24:27], "little") + 1)
     image = WebPImagePlugin.WebPImageFile(io.BytesIO(data))
     metadata = Metadata(
-        icc=image.info.get("icc_profile", b""),
-        exif=image.info.get("exif", b"").removeprefix(exif.PREFIX),
-        xmp=image.info.get("xmp", b""),
+        icc=bytes(chunks.get(b"ICCP", b"")),
+        exif=bytes(chunks.get(b"EXIF", b"")).removeprefix(exif.PREFIX),
+        xmp=bytes(chunks.get(b"XMP ", chunks.get(_MISSPELT_XMP, b""))),
     )
     losses = lost_frames(image.n_frames) + [
         SIGNATURE if kind == b"C2PA" else lost_private_data(f"its {kind.decode('latin-1')} chunk")
-        for kind in kinds
+        for kind in chunks
         if kind not in _KNOWN
     ]
-    encoding = Encoding(lossless=b"VP8 " not in kinds)
+    encoding = Encoding(lossless=b"VP8 " not in chunks)
     return PictureFile(from_image(image), "WEBP", metadata, losses, exif.orientation(metadata.exif), encoding)
 
 
@@ -63,13 +64,13 @@ def encode(raster: Raster, metadata: Metadata, options: EncodeOptions) -> bytes:
     )
 
 
-def _chunk_kinds(data: bytes) -> list[bytes]:
+def _chunks(data: bytes) -> dict[bytes, memoryview]:
     end = 8 + int.from_bytes(data[4:8], "little")
     if end > len(data):
         raise truncated()
-    kinds, position = [], 12
+    chunks, position = {}, 12
     while position + 8 <= end:
-        kinds.append(data[position : position + 4])
         length = int.from_bytes(data[position + 4 : position + 8], "little")
+        chunks[data[position : position + 4]] = memoryview(data)[position + 8 : position + 8 + length]
         position += 8 + length + length % 2
-    return kinds
+    return chunks
