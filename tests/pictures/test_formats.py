@@ -86,6 +86,13 @@ def test_tiff_layouts_are_read(photo, layout):
     assert b"a cup" in picture.metadata.exif
 
 
+def test_a_tiff_whose_pages_loop_is_read(photo):
+    data = bytearray(tiff(photo))
+    link = 10 + 12 * int.from_bytes(data[8:10], "little")
+    data[link : link + 4] = (8).to_bytes(4, "little")
+    assert np.array_equal(read(bytes(data)).raster.colour, photo)
+
+
 def test_tiff_keeps_floats_and_premultiplied_alpha(photo):
     floats = (photo / 255).astype(np.float32)
     assert np.array_equal(tifffile.imread(io.BytesIO(rewritten(tiff(floats, photometric="rgb")))), floats)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 
 from underprint.batch.walk import Listing
@@ -11,13 +10,7 @@ from underprint.errors import OptionError
 from underprint.pictures import name_for_copy
 
 
-@dataclass(frozen=True)
-class Copy:
-    source: Path
-    destination: Path
-
-
-def plan_copies(listing: Listing, folder: Path, *, name_roots: bool = False) -> list[Copy]:
+def plan_copies(listing: Listing, folder: Path, *, name_roots: bool = False) -> dict[Path, Path]:
     """A place under `folder` for each picture, mirroring its tree; with `name_roots`, below its own folder's name.
 
     No two copies share a place, and none takes the place of a source.
@@ -41,7 +34,7 @@ def plan_copies(listing: Listing, folder: Path, *, name_roots: bool = False) -> 
         if os.path.realpath(destination) in sources:
             raise OptionError(f"the copy of {source} would replace the original {destination}; choose another folder")
         planned[destination] = source
-    return [Copy(source, destination) for destination, source in planned.items()]
+    return {source: destination for destination, source in planned.items()}
 
 
 def _relative(source: Path, root: Path, name_root: bool) -> Path:

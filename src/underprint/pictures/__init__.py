@@ -1,12 +1,13 @@
 """Files and in-memory pictures to pixels and back. This is the only place that decodes."""
 
+from underprint.atomic import StrPath
 from underprint.pictures.catalogue import format_for, has_picture_extension, name_for_copy
 from underprint.pictures.conversion import check_losses, losses_in
 from underprint.pictures.files import Source, encode, read, read_for_detection
 from underprint.pictures.memory import Picture, PictureT, as_raster, like
 from underprint.pictures.picture_file import Loss, PictureFile
 from underprint.pictures.raster import MAX_PIXELS, Pixels, Raster, quantised, to_depth, white_level
-from underprint.pictures.storage import StrPath, check_destination, write_atomic
+from underprint.pictures.storage import check_destination, write_atomic
 
 __all__ = [
     "MAX_PIXELS",

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from underprint.atomic import StrPath, write_whole
 from underprint.errors import PictureError
 
-__all__ = ["StrPath", "check_destination", "write_atomic"]
 
-
-def check_destination(path: StrPath, force: bool = False) -> None:
-    """Raise now if `write_atomic` is sure to refuse `path`, before any work is spent on its content."""
+def check_destination(path: StrPath, force: bool = False, *, sources: Iterable[StrPath] = ()) -> None:
+    """Before any work is spent on it, refuse a `path` that `write_atomic` would, or that is one of its `sources`."""
     target = Path(path)
     try:
         if target.is_dir():
             raise PictureError(f"{target} is a folder; name a file")
+        if target.exists() and any(Path(source).exists() and target.samefile(source) for source in sources):
+            raise PictureError(f"{target} is the original, which is never replaced; choose another name")
         if os.path.lexists(target) and not force:
             raise _already_exists(target)
         if target.exists() and not target.is_file():

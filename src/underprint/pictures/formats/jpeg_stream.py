@@ -68,7 +68,7 @@ def parse(data: bytes, start: int = 0, *, strict: bool = False) -> Stream:
         elif scans is None:
             segments.append(Segment(marker, data[position + 2 : end]))
         position = end
-    return Stream(segments, scans, len(data), complete=False)
+    return Stream(segments, scans, min(position, len(data)) if scans is None else len(data), complete=False)
 
 
 def embedded(data: bytes) -> Iterator[tuple[int, Stream]]:
@@ -80,7 +80,8 @@ def embedded(data: bytes) -> Iterator[tuple[int, Stream]]:
             yield found.start() - 1, stream
             position = stream.end if stream.complete else max(stream.end - 1, found.end())
         else:
-            position = found.end()
+            # Chance bytes can pass for a segment or two that span a real picture. Longer chains are searched once.
+            position = found.end() if len(stream.segments) <= 2 else stream.end - 1
 
 
 def blank_embedded(data: bytes) -> bytes:

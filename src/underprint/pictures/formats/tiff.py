@@ -38,7 +38,8 @@ _COLOUR_CHANNELS = {
 }
 _KEPT_COMPRESSIONS = (COMPRESSION.NONE, COMPRESSION.LZW, COMPRESSION.PACKBITS, COMPRESSION.ZSTD)
 _MAX_CHANNELS = 8
-_DNG_VERSION, _PHOTOMETRIC, _SUBDIRECTORIES = 50706, 262, 330
+_MAX_PAGES = 2000
+_SUBFILE_TYPE, _PHOTOMETRIC, _DNG_VERSION = 254, 262, 50706
 
 
 @dataclass(frozen=True)
@@ -48,23 +49,24 @@ class Encoding:
 
 
 def decode(data: bytes) -> PictureFile:
-    first = ifd.read_first(data)
-    if not first.entries or first.next >= len(data):
+    # tifffile would follow a chain of pages that loops for ever.
+    everything = ifd.read_chain(data, _MAX_PAGES)
+    if not everything[0].entries or any(other.next >= len(data) for other in everything):
         raise truncated()
-    if _is_raw(data, first):
+    if _is_raw(data, everything):
         raise raw_file()
+    pages = [other for other in everything if not _is_preview(other)] or everything
+    directory = pages[0]
     with tifffile.TiffFile(io.BytesIO(data)) as file:
-        everything = [page.aspage() for page in file.pages]
-        pages = [page for page in everything if not page.is_reduced] or everything
-        page, directory = pages[0], ifd.read(data, pages[0].offset)
+        page = file.pages[everything.index(directory)].aspage()
         photometric = _checked_photometric(page, len(data))
         samples = np.moveaxis(page.asarray(squeeze=False)[:, 0], 0, -1).reshape(page.imagelength, page.imagewidth, -1)
 
     channels = _COLOUR_CHANNELS[photometric]
     losses = lost_frames(len(pages), "pages") + lost_low_depth(page.bitspersample)
     found = {
-        PREVIEWS: len(pages) < len(everything) or _SUBDIRECTORIES in directory.entries,
-        SIGNATURE: any(tiff_metadata.C2PA in other.tags for other in everything),
+        PREVIEWS: len(pages) < len(everything) or exif.SUBDIRECTORIES in directory.entries,
+        SIGNATURE: any(tiff_metadata.C2PA in other.entries for other in everything),
         Loss("its Photoshop layers", serious=True): tiff_metadata.LAYERS in directory.entries,
         Loss("its extra channels", serious=True): samples.shape[2] > channels + 1,
         Loss("its 64-bit precision"): page.bitspersample == 64,
@@ -114,13 +116,14 @@ def encode(raster: Raster, metadata: Metadata, options: EncodeOptions) -> bytes:
     return tiff_metadata.with_metadata(buffer.getvalue(), metadata)
 
 
-def _is_raw(data: bytes, first: ifd.Directory) -> bool:
+def _is_preview(directory: ifd.Directory) -> bool:
+    return any(flags & 1 for flags in directory.integers(_SUBFILE_TYPE))
+
+
+def _is_raw(data: bytes, chain: list[ifd.Directory]) -> bool:
     """Most RAW files are TIFFs that open as a small preview, with the sensor's data in a later directory."""
-    directories = [
-        first,
-        ifd.read(data, first.next),
-        *(ifd.read(data, at) for at in first.integers(_SUBDIRECTORIES)[:8]),
-    ]
+    first = chain[0]
+    directories = chain + [ifd.read(data, offset) for offset in first.integers(exif.SUBDIRECTORIES)[:8]]
     kinds = {kind for directory in directories for kind in directory.integers(_PHOTOMETRIC)}
     return _DNG_VERSION in first.entries or bool(kinds & {PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW})
 

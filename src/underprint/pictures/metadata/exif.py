@@ -9,7 +9,7 @@ PREFIX = b"Exif\0\0"
 
 EXIF_DIRECTORY, GPS_DIRECTORY, INTEROPERABILITY_DIRECTORY = 34665, 34853, 40965
 ORIENTATION = 274
-_SUBDIRECTORIES = 330
+SUBDIRECTORIES = 330
 _PIXEL_WIDTH, _PIXEL_HEIGHT = 40962, 40963
 # The tags for where an uncompressed thumbnail's strips or tiles start and how long they are.
 _THUMBNAIL_EXTENTS = ((273, 279), (324, 325))
@@ -41,8 +41,10 @@ def upright(exif: bytes, height: int, width: int) -> bytes:
 
 def without_previews(exif: bytes) -> bytes:
     """With every thumbnail overwritten by zeros, a maker note's too, and the thumbnail's directory unlinked."""
-    first, edited = ifd.read_first(exif), bytearray(blank_embedded(exif))
-    for directory in _directories_with_pictures(exif, first):
+    first, *thumbnails = ifd.read_chain(exif, _MAX_THUMBNAILS)
+    thumbnails += [ifd.read(exif, offset) for offset in first.integers(SUBDIRECTORIES)[:_MAX_THUMBNAILS]]
+    edited = bytearray(blank_embedded(exif))
+    for directory in thumbnails:
         for start_tag, length_tag in _THUMBNAIL_EXTENTS:
             for start, length in zip(directory.integers(start_tag), directory.integers(length_tag), strict=False):
                 if start >= 8:
@@ -50,12 +52,3 @@ def without_previews(exif: bytes) -> bytes:
     if first.next:
         edited[first.link_position : first.link_position + 4] = bytes(4)
     return bytes(edited)
-
-
-def _directories_with_pictures(exif: bytes, first: ifd.Directory) -> list[ifd.Directory]:
-    found = [ifd.read(exif, offset) for offset in first.integers(_SUBDIRECTORIES)[:_MAX_THUMBNAILS]]
-    directory = first
-    while directory.next and len(found) < _MAX_THUMBNAILS:
-        directory = ifd.read(exif, directory.next)
-        found.append(directory)
-    return found

@@ -67,6 +67,15 @@ def read_first(data: bytes) -> Directory:
     return read(data, struct.unpack_from(byte_order(data) + ("8xQ" if _is_big(data) else "4xI"), data)[0])
 
 
+def read_chain(data: bytes, limit: int) -> list[Directory]:
+    """The first directory and those that follow it, up to `limit` of them or until the chain loops."""
+    chain, seen = [read_first(data)], set()
+    while (offset := chain[-1].next) and offset not in seen and len(chain) < limit:
+        seen.add(offset)
+        chain.append(read(data, offset))
+    return chain
+
+
 def read_child(data: bytes, parent: Directory, tag: int) -> Directory:
     """The directory that a tag of `parent` points to; empty if there is none."""
     return read(data, next(iter(parent.integers(tag)), 0))

@@ -8,7 +8,6 @@ import re
 _ENCODED_PICTURE = re.compile(
     rb"(?<![\w+/])(?:/9j/|iVBORw0KGgo|R0lGOD|UklGR|SUkqA|TU0AK)(?:[\w+/=\s]|&#x?\w{1,4};){64,}+"
 )
-_DESCRIPTIONS = re.compile(rb"<rdf:RDF[^>]*>(.*)</rdf:RDF>", re.DOTALL)
 _EXTENSION_NOTE = rb"\w+:HasExtendedXMP"
 _EXTENSION_STUB = (
     b'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
@@ -41,10 +40,10 @@ def without_attachments(xmp: bytes, *, keep_gain_map: bool) -> bytes:
 
 def merged(xmp: bytes, extension: bytes) -> bytes:
     """One packet that holds the properties of both."""
-    more = _DESCRIPTIONS.search(extension)
+    more = extension.partition(b"<rdf:RDF")[2].partition(b">")[2].rpartition(b"</rdf:RDF>")[0]
     if not more:
         return xmp
-    return _without(xmp, _EXTENSION_NOTE).replace(b"</rdf:RDF>", more[1] + b"</rdf:RDF>", 1)
+    return _without(xmp, _EXTENSION_NOTE).replace(b"</rdf:RDF>", more + b"</rdf:RDF>", 1)
 
 
 def pointing_to_extension(xmp: bytes, digest: bytes) -> bytes:
@@ -55,8 +54,9 @@ def pointing_to_extension(xmp: bytes, digest: bytes) -> bytes:
 
 
 def _element(name: bytes) -> bytes:
-    # Stopping at the next opening tag of the same name keeps the search linear.
-    return rb"(?s)<(" + name + rb")(?=[\s/>])(?:[^<>]*/>|(?:(?!<\1[\s>]).)*?</\1>)"
+    # Giving up at the next opening tag that `name` matches keeps the search linear.
+    opening = rb"<(?:" + name + rb")(?=[\s/>])"
+    return rb"(?s)" + opening + rb"(?:[^<>]*+(?<=/)>|(?:(?!" + opening + rb").)*?</(?:" + name + rb")>)"
 
 
 def _without(xmp: bytes, name: bytes) -> bytes:
