@@ -1,0 +1,67 @@
+"""The back end for NumPy arrays, on OpenCV and SciPy."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
+
+from underprint.backend.protocol import Array, Backend, Size, Taps
+
+_SQUARE = np.ones((3, 3), np.uint8)
+
+
+def _each(planes: Array, operation: Callable[[Array], Array]) -> Array:
+    if planes.ndim == 2:
+        return operation(planes)
+    return np.stack([_each(plane, operation) for plane in planes])
+
+
+class OpenCVBackend(Backend):
+    xp = np
+
+    def array(self, values: NDArray[Any]) -> Array:
+        return values
+
+    def numpy(self, values: Array) -> NDArray[Any]:
+        return np.asarray(values)
+
+    def separable(self, planes: Array, across: Taps, down: Taps) -> Array:
+        return _each(planes, lambda plane: cv2.sepFilter2D(plane, -1, across, down, borderType=cv2.BORDER_REFLECT))
+
+    def correlate(self, planes: Array, taps: Taps) -> Array:
+        return _each(planes, lambda plane: cv2.filter2D(plane, -1, taps, borderType=cv2.BORDER_CONSTANT))
+
+    def box(self, planes: Array, width: int) -> Array:
+        return _each(planes, lambda plane: cv2.blur(plane, (width, width), borderType=cv2.BORDER_REFLECT))
+
+    def erode(self, planes: Array) -> Array:
+        return _each(planes, lambda plane: cv2.erode(plane, _SQUARE))
+
+    def pad(self, planes: Array, size: Size) -> Array:
+        below, right = size[0] - planes.shape[-2], size[1] - planes.shape[-1]
+        return _each(planes, lambda plane: cv2.copyMakeBorder(plane, 0, below, 0, right, cv2.BORDER_REPLICATE))
+
+    def resize(self, planes: Array, size: Size) -> Array:
+        shrinks = size[0] * size[1] < planes.shape[-2] * planes.shape[-1]
+        method = cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC
+        return _each(planes, lambda plane: cv2.resize(plane, size[::-1], interpolation=method))
+
+    def warp(self, planes: Array, matrix: NDArray[np.float64], size: Size) -> Array:
+        flags, border = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
+        return _each(planes, lambda plane: cv2.warpPerspective(plane, matrix, size[::-1], None, flags, border))
+
+    def spectrum(self, planes: Array, size: Size) -> Array:
+        # One axis at a time, so that the rows of padding are never transformed.
+        return fft.fft(fft.rfft(planes, size[1]), size[0], axis=-2, overwrite_x=True)
+
+    def planes(self, spectrum: Array, size: Size) -> Array:
+        return fft.irfft2(spectrum, size)
+
+    def rms(self, planes: Array) -> Array:
+        norms = _each(planes, lambda plane: np.float32(cv2.norm(plane)))
+        return (norms * np.float32((planes.shape[-2] * planes.shape[-1]) ** -0.5) + np.float32(1e-9))[..., None, None]

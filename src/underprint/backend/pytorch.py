@@ -1,0 +1,86 @@
+"""The back end for PyTorch tensors. It stays on their device and can be differentiated."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch.nn import functional
+
+from underprint.backend.protocol import Array, Backend, Size, Taps
+
+
+def _as_images(planes: Array, operation: Callable[[Array], Array]) -> Array:
+    """Run an operation that wants N x 1 x H x W."""
+    result = operation(planes.reshape(-1, 1, *planes.shape[-2:]))
+    return result.reshape(*planes.shape[:-2], *result.shape[-2:])
+
+
+class TorchBackend(Backend):
+    xp = torch
+
+    def __init__(self, device: torch.device) -> None:
+        self.device = device
+
+    def array(self, values: NDArray[Any]) -> Array:
+        return torch.tensor(np.ascontiguousarray(values), device=self.device)
+
+    def numpy(self, values: Array) -> NDArray[Any]:
+        return np.asarray(values.detach().cpu())
+
+    def separable(self, planes: Array, across: Taps, down: Taps) -> Array:
+        return self._along(self._along(planes, across, -1), down, -2)
+
+    def _along(self, planes: Array, taps: Taps, axis: int) -> Array:
+        length = planes.shape[axis]
+        padded = planes.index_select(axis, self.array(np.pad(np.arange(length), len(taps) // 2, "symmetric")))
+        total = torch.zeros_like(planes)
+        for offset, tap in enumerate(taps.tolist()):
+            total.add_(padded.narrow(axis, offset, length), alpha=tap)
+        return total
+
+    def correlate(self, planes: Array, taps: Taps) -> Array:
+        kernel = self.array(taps)[None, None]
+        return _as_images(planes, lambda images: functional.conv2d(images, kernel, padding="same"))
+
+    def box(self, planes: Array, width: int) -> Array:
+        taps = np.full(width, 1 / width, np.float32)
+        return self.separable(planes, taps, taps)
+
+    def erode(self, planes: Array) -> Array:
+        return -_as_images(-planes, lambda images: functional.max_pool2d(images, 3, 1, 1))
+
+    def pad(self, planes: Array, size: Size) -> Array:
+        margins = (0, size[1] - planes.shape[-1], 0, size[0] - planes.shape[-2])
+        return _as_images(planes, lambda images: functional.pad(images, margins, "replicate"))
+
+    def resize(self, planes: Array, size: Size) -> Array:
+        shrinks = size[0] * size[1] < planes.shape[-2] * planes.shape[-1]
+        return _as_images(
+            planes, lambda images: functional.interpolate(images, size, None, "bicubic", antialias=shrinks)
+        )
+
+    def warp(self, planes: Array, matrix: NDArray[np.float64], size: Size) -> Array:
+        height, width = planes.shape[-2:]
+        to_unit = np.array([[2 / width, 0, 1 / width - 1], [0, 2 / height, 1 / height - 1], [0, 0, 1]])
+        y, x = torch.meshgrid(*(torch.arange(n, device=self.device, dtype=torch.float32) for n in size), indexing="ij")
+        points = torch.stack([x, y, torch.ones_like(x)], -1) @ self.array((to_unit @ matrix).T.astype(np.float32))
+        grid = points[..., :2] / points[..., 2:]
+        return _as_images(
+            planes,
+            lambda images: functional.grid_sample(
+                images, grid.expand(len(images), -1, -1, -1), "bicubic", "border", False
+            ),
+        )
+
+    def spectrum(self, planes: Array, size: Size) -> Array:
+        return torch.fft.rfft2(planes, size)
+
+    def planes(self, spectrum: Array, size: Size) -> Array:
+        return torch.fft.irfft2(spectrum, size)
+
+    def rms(self, planes: Array) -> Array:
+        return (planes.square().mean((-2, -1), keepdim=True) + 1e-18).sqrt()

@@ -1,0 +1,1 @@
+"""Probability bounds, in natural logarithms so that they never underflow."""

@@ -1,0 +1,1 @@
+"""Invisible, keyed marks: putting them in, and finding them again."""

@@ -1,0 +1,85 @@
+"""From evidence to a verdict."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from underprint.errors import OptionError
+from underprint.keys import Key
+from underprint.pictures import Picture, Raster, Source, as_raster, read_for_detection
+from underprint.stats.tails import log_union
+from underprint.watermark.network import network_for
+from underprint.watermark.options import checked_alpha
+from underprint.watermark.results import Detection, Evidence
+
+Keys = Key | Iterable[Key]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The strongest evidence for any of the keys, with its p-value over all of them."""
+
+    found: bool
+    log_p: float
+    key: Key
+    evidence: Evidence
+
+    def detection(self) -> Detection:
+        """What a caller is told. Nothing but the p-value is given unless the mark was found."""
+        log10_p, payload = self.log_p / math.log(10), self.evidence.payload
+        if not self.found:
+            return Detection(False, log10_p)
+        return Detection(True, log10_p, payload and payload.value, self.evidence.geometry(), self.key.fingerprint)
+
+
+def detect(picture: Picture | Source, key: Keys, *, alpha: float | None = None) -> Detection:
+    """Look for a mark in a picture that may have been edited.
+
+    Args:
+        picture: a NumPy array (RGB order), a PIL image, a path, or a file's bytes.
+        key: one key or several. With several, the first mark found is reported.
+        alpha: the highest acceptable chance of finding a mark that is not there; 1e-9 by default.
+    """
+    keys = distinct_keys(key)
+    return examine(suspect_raster(picture, keys), keys, alpha).detection()
+
+
+def distinct_keys(key: Keys) -> list[Key]:
+    """One key or several, as a list without repeats."""
+    keys = list(key) if isinstance(key, Iterable) and not isinstance(key, str | bytes) else [key]
+    if not keys:
+        raise OptionError("at least one key is needed")
+    for each in keys:
+        network_for(each)
+    return list(dict.fromkeys(keys))
+
+
+def suspect_raster(picture: Picture | Source, keys: list[Key]) -> Raster:
+    """The picture's pixels, as far as these keys need them."""
+    if isinstance(picture, str | bytes | os.PathLike):
+        return read_for_detection(picture, max(network_for(key).pixels_needed for key in keys))
+    return as_raster(picture)
+
+
+def examine(raster: Raster, keys: list[Key], alpha: float | None, *, search: bool = True) -> Finding:
+    """Let the keys look in turns, until one has read a whole mark or all have finished."""
+    log_alpha = math.log(checked_alpha(alpha, min(network_for(key).default_alpha for key in keys)))
+
+    def findings(key: Key) -> Iterator[Finding]:
+        for evidence in network_for(key).evidence(raster, search=search):
+            log_p = log_union(evidence.log_p, math.log(len(keys)))
+            yield Finding(log_p <= log_alpha, log_p, key, evidence)
+
+    turns = filter(None, itertools.chain.from_iterable(itertools.zip_longest(*map(findings, keys))))
+    best = None
+    for finding in turns:
+        if finding.found and finding.evidence.complete:
+            return finding
+        if best is None or finding.log_p < best.log_p:
+            best = finding
+    assert best is not None, "every network takes at least one look"
+    return best

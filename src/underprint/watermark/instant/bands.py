@@ -1,0 +1,56 @@
+"""Rings of DCT coefficients. Every secret field is a sign for each coefficient of one ring."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
+
+Floats = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Band:
+    """The coefficients (v, u) of a square's orthonormal DCT-II with `low`**2 <= u**2 + v**2 < `high`**2, by rows.
+
+    With `even`, only those whose basis function is unchanged by a half turn.
+    """
+
+    side: int
+    low: int
+    high: int
+    even: bool = False
+
+    @functools.cached_property
+    def indices(self) -> tuple[NDArray[np.intp], ...]:
+        v, u = np.indices((self.side, self.side))
+        inside = (self.low**2 <= u * u + v * v) & (u * u + v * v < self.high**2)
+        return np.nonzero(inside & ((u + v) % 2 == 0) if self.even else inside)
+
+    @property
+    def count(self) -> int:
+        return len(self.indices[0])
+
+    @property
+    def reach(self) -> int:
+        return self.side // 2
+
+    def field(self, coefficients: Floats) -> Floats:
+        """The square with these coefficients (on the last axis), scaled to length one if they are signs."""
+        grid = np.zeros((*coefficients.shape[:-1], self.side, self.side), np.float32)
+        grid[..., self.indices[0], self.indices[1]] = coefficients * self.count**-0.5
+        return np.asarray(fft.idctn(grid, axes=(-2, -1), norm="ortho"), np.float32)
+
+    def coefficients(self, square: Floats) -> Floats:
+        """A square's coefficients in this band, on the last axis."""
+        return np.asarray(fft.dctn(square, axes=(-2, -1), norm="ortho")[..., self.indices[0], self.indices[1]])
+
+
+# A coefficient's frequency is its index over twice the side, in cycles per sample.
+SIGNATURE = Band(69, 11, 41)
+HIDDEN = Band(29, 4, 14, even=True)
+ANCHOR = Band(7, 1, 6, even=True)
+PILOT = Band(97, 17, 52, even=True)

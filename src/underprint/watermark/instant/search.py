@@ -1,0 +1,120 @@
+"""Which looks to take at a suspect, and in what order.
+
+The list depends on the picture, the filters and the pilot, and never on the signature: that is what lets one union
+bound cover it.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from underprint.watermark.instant.alignment import Aligner
+from underprint.watermark.instant.fields import Filters
+from underprint.watermark.instant.frames import Frame, Matrix, corners, homography
+from underprint.watermark.instant.looks import Look, Suspect
+from underprint.watermark.instant.pilot import ZOOM_STEP, Proposal, Templates, alike, distinct
+from underprint.watermark.instant.texture import CLEAN, WORN, View
+from underprint.watermark.instant.tiers import WORKING_SIDES, side_of
+
+_LEVELS = tuple(384 * ZOOM_STEP**power for power in range(-3, 4))
+_MOST_ENLARGEMENT = 2.0  # beyond it, the suspect has too few pixels to hold the mark's band
+_SURE = 6.0  # a pilot score that noise hardly reaches
+_PEAKS = 8
+_SURE_PEAKS = 4
+_GUESS_BUDGET = 5.0  # for doubtful peaks, in areas of the unedited frame
+_SWEEP_STEP, _SWEEP_STEPS = 1.085, 13
+_TURNS = ([[-1, 0], [0, 1]], [[0, 1], [-1, 0]], [[0, 1], [1, 0]])
+
+
+class Searcher:
+    """One key's means of finding geometry."""
+
+    def __init__(self, filters: Filters) -> None:
+        self.filters = filters
+
+    @functools.cached_property
+    def templates(self) -> Templates:
+        return Templates(self.filters.pilot)
+
+    @functools.cached_property
+    def aligner(self) -> Aligner:
+        return Aligner(self.filters.pilot)
+
+    def unedited_looks(self, suspect: Suspect) -> Iterator[Look]:
+        """The looks that read a picture whose geometry is as it was marked."""
+        for view in (CLEAN, WORN):
+            yield Look(suspect, self.filters, suspect.unedited, view)
+
+    def looks(self, suspect: Suspect) -> Iterator[Look]:
+        """Every look, the likeliest first."""
+        unedited = self.unedited_looks(suspect)
+        yield next(unedited)
+        followed: list[Matrix] = []
+        doubtful: list[Proposal] = []
+        for proposal in self._proposals(suspect):
+            if abs(proposal.score) < _SURE or len(followed) == _SURE_PEAKS:
+                doubtful.append(proposal)
+            elif not any(alike(linear, proposal.linear, 0.1) for linear in followed):
+                followed.append(proposal.linear)
+                yield from self._followed(suspect, proposal)
+        yield from unedited
+        yield from self._guesses(suspect, distinct(sorted(doubtful, key=lambda proposal: -abs(proposal.score))))
+        yield from self._without_pilot(suspect)
+
+    def _proposals(self, suspect: Suspect) -> Iterator[Proposal]:
+        """The pilot's peaks at each size, as maps into the suspect's luma."""
+        own_side, largest = WORKING_SIDES[suspect.tier], max(384, _MOST_ENLARGEMENT * side_of(suspect.size))
+        # Larger sizes cost more, so they wait longer.
+        order = sorted(_LEVELS, key=lambda side: abs(math.log(side / own_side) + 0.15))
+        for side in (side for side in order if side <= largest):
+            lags, spectra = suspect.level(side)
+            for rank, peak in enumerate(self.templates.match(spectra, _PEAKS)):
+                linear = self.aligner.refined(lags, peak.linear) if rank == 0 or abs(peak.score) > 3.5 else peak.linear
+                yield Proposal(peak.score, linear * side_of(suspect.size) / side)
+
+    def _followed(self, suspect: Suspect, proposal: Proposal) -> Iterator[Look]:
+        """Read at a sure peak; then narrow down to the marked part, take out any perspective, and read again."""
+        outline = corners(suspect.size)
+        if not (frame := Frame.covering(homography(proposal.linear), outline)):
+            return
+        yield (look := self._look(suspect, frame, CLEAN))
+        if part := self.aligner.marked_part(look.texture, frame):
+            frame, outline = part, part.outline
+            yield (look := self._look(suspect, frame, CLEAN))
+        yield self._look(suspect, frame, WORN)
+        for _ in range(2):
+            if not (frame := self.aligner.straightened(look.texture, look.frame, outline)):
+                return
+            yield (look := self._look(suspect, frame, CLEAN))
+        yield self._look(suspect, look.frame, WORN)
+
+    def _guesses(self, suspect: Suspect, proposals: list[Proposal]) -> Iterator[Look]:
+        """Read at doubtful peaks, as far as a fixed amount of work goes."""
+        budget = _GUESS_BUDGET * suspect.unedited.area
+        for rank, proposal in enumerate(proposals[:_PEAKS]):
+            frame = Frame.covering(homography(proposal.linear), corners(suspect.size))
+            for view in (WORN, CLEAN) if rank == 0 else (WORN,):
+                if frame and frame.area <= budget:
+                    budget -= frame.area
+                    yield self._look(suspect, frame, view)
+
+    def _without_pilot(self, suspect: Suspect) -> Iterator[Look]:
+        """The common edits, tried blind in case the pilot was removed: resizing, flips, quarter turns and crops."""
+        own_side = WORKING_SIDES[suspect.tier]
+        for side in WORKING_SIDES:
+            if side != own_side and side < 1.1 * side_of(suspect.size) + 100:
+                yield self._look(suspect, Frame.whole(suspect.size, side), CLEAN)
+        for turn in _TURNS:
+            matrix = suspect.unedited.matrix @ homography(np.array(turn, np.float64))
+            if frame := Frame.covering(matrix, corners(suspect.size)):
+                yield self._look(suspect, frame, CLEAN)
+        largest = WORKING_SIDES[max(1, suspect.tier)]
+        for step in range(1, _SWEEP_STEPS + 1):
+            yield self._look(suspect, Frame.whole(suspect.size, largest / _SWEEP_STEP**step), CLEAN)
+
+    def _look(self, suspect: Suspect, frame: Frame, view: View) -> Look:
+        return Look(suspect, self.filters, frame, view)

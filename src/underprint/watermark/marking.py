@@ -1,0 +1,122 @@
+"""Marking that is only called done once the mark has been read back."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from underprint.errors import CapacityError
+from underprint.keys import Key
+from underprint.pictures import PictureT, Pixels, Raster, as_raster, like
+from underprint.watermark.detection import Finding, examine
+from underprint.watermark.luma import psnr_between
+from underprint.watermark.network import network_for
+from underprint.watermark.options import checked_alpha, checked_effort, checked_psnr
+from underprint.watermark.payload import Packed, Payload, pack
+from underprint.watermark.results import Detection
+
+Stored = TypeVar("Stored")
+Store = Callable[[Pixels], tuple[Stored, Raster]]  # keeps marked colours, and gives what a reader would then see
+
+_SHORTER_PAYLOADS = (16, 8, 4, 1)
+
+
+@dataclass(frozen=True)
+class Marked(Generic[Stored]):
+    """A marked picture, as it was stored and read back."""
+
+    stored: Stored
+    _original: Pixels = field(repr=False)
+    _colour: Pixels = field(repr=False)
+    _finding: Finding = field(repr=False)
+
+    @functools.cached_property
+    def psnr(self) -> float:
+        """The size of the mark in decibels, before any lossy encoding."""
+        return psnr_between(self._original, self._colour)
+
+    @functools.cached_property
+    def detection(self) -> Detection:
+        """The read-back."""
+        return self._finding.detection()
+
+
+def mark(
+    picture: PictureT,
+    key: Key,
+    *,
+    payload: Payload | None = None,
+    psnr: float | None = None,
+    alpha: float | None = None,
+    effort: int | None = None,
+) -> PictureT:
+    """Put an invisible mark in a copy of `picture`. The same inputs give the same pixels.
+
+    Args:
+        picture: a NumPy array (RGB order) or a PIL image; the result is of the same kind.
+        payload: text, an integer, a UUID or bytes, of 1 to 32 bytes; None for a bare mark.
+        psnr: the least PSNR in decibels. By default the strength follows visibility, and stays above 40.
+        alpha: the false-positive probability at which the mark must read back; 1e-9 by default.
+        effort: 1 (the default) to 10; more spends longer on making the mark outlast edits.
+
+    Raises:
+        AlreadyMarkedError: the picture carries this key's mark.
+        CapacityError: the picture is too small or too flat; the message says what would fit.
+    """
+    raster = as_raster(picture)
+
+    def store(colour: Pixels) -> tuple[PictureT, Raster]:
+        marked = like(picture, raster, colour)
+        return marked, as_raster(marked)
+
+    return mark_raster(raster, key, store, payload=payload, psnr=psnr, alpha=alpha, effort=effort).stored
+
+
+def mark_raster(
+    raster: Raster,
+    key: Key,
+    store: Store[Stored],
+    *,
+    payload: Payload | None = None,
+    psnr: float | None = None,
+    alpha: float | None = None,
+    effort: int | None = None,
+) -> Marked[Stored]:
+    """Mark `raster`, trying harder until the mark can be read from what `store` keeps."""
+    network = network_for(key)
+    packed = None if payload is None else pack(payload)
+    psnr, alpha, effort = checked_psnr(psnr), checked_alpha(alpha, network.default_alpha), checked_effort(effort)
+
+    def attempt(carried: Packed | None) -> Marked[Stored] | None:
+        for colour in network.embed(raster, carried, psnr, effort):
+            stored, seen = store(colour)
+            finding = examine(seen, [key], alpha, search=False)
+            if finding.found and finding.evidence.complete and finding.evidence.payload == carried:
+                return Marked(stored, raster.colour, colour, finding)
+        return None
+
+    if marked := attempt(packed):
+        return marked
+    height, width = raster.full_size
+    wanted = "a mark" if packed is None else f"a payload of {_bytes(len(packed.data))}"
+    strength = "" if psnr is None else f" at {psnr:g} dB"
+    raise CapacityError(
+        f"the picture ({width}x{height} pixels) is too small or too flat to hold {wanted}{strength}; "
+        + _what_fits(packed, attempt)
+    )
+
+
+def _what_fits(payload: Packed | None, attempt: Callable[[Packed | None], object]) -> str:
+    """Advice that has been tried."""
+    if payload is None or not attempt(None):
+        return "not even a bare mark fits, which takes more pixels, more visible detail or a lower PSNR"
+    for length in _SHORTER_PAYLOADS:
+        if length < len(payload.data) and attempt(pack(payload.data[:length])):
+            return f"{_bytes(length)} would fit"
+    return "a bare mark, with no payload, would fit"
+
+
+def _bytes(count: int) -> str:
+    return "1 byte" if count == 1 else f"{count} bytes"
