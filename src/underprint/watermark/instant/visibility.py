@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
+import math
+
 from underprint.backend import Array, backend_for
+
+_MOST_GRAIN = 0.0135
+_MOST_BLOTCHES = 0.143
 
 
 def mask(plane: Array) -> Array:
@@ -14,4 +19,21 @@ def mask(plane: Array) -> Array:
 
 
 def invisible_rms(plane: Array, change: Array, magnification: float) -> float:
-    return 1.65
+    """How many grey levels of `change`, whose own root mean square is one, a viewer does not notice.
+
+    `magnification` is the picture's pixels to a working pixel. The constants were fitted to SSIM and SSIMULACRA 2.
+    """
+    ops = backend_for(plane)
+    change = ops.xp.clip(plane + change, 0, 255) - plane
+    half = max(1, plane.shape[-2] // 2), max(1, plane.shape[-1] // 2)
+    grain, blotches = _exposure(plane, change), _exposure(ops.resize(plane, half), ops.resize(change, half))
+    # Enlarged, the mark is coarser and shows more; but a large picture is mostly seen reduced, so that levels off.
+    enlargement = min(max(magnification, 1), 2) ** 0.77 * max(magnification / 2, 1) ** 0.37
+    return float(min(math.sqrt(_MOST_GRAIN / grain), _MOST_BLOTCHES * blotches**-0.415 / enlargement))
+
+
+def _exposure(plane: Array, change: Array) -> float:
+    """The change's energy against the local variance that masks it, much as SSIM measures it."""
+    ops = backend_for(plane)
+    variance = ops.box(plane * plane, 5) - ops.box(plane, 5) ** 2
+    return float((ops.box(change * change, 5) / (2 * variance + 60)).mean()) + 1e-9
