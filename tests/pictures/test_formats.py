@@ -139,10 +139,10 @@ def test_exact_keeps_every_sample(photo, written, format, mode):
     assert np.array_equal(read(encode(picture, photo, format, exact=True)).raster.colour, photo)
 
 
-@pytest.mark.parametrize("format", ["JPEG", "AVIF", "GIF"])
-def test_exact_is_refused_where_it_cannot_hold(photo, format):
+@pytest.mark.parametrize("format", ["JPEG", "AVIF", "GIF", "WEBP", "BMP"])
+def test_exact_grey_and_alpha_are_refused_where_they_would_change(photo, format):
     with pytest.raises(PictureError, match="exactly"):
-        encode(None, photo, format, exact=True)
+        encode(None, photo[..., :2], format, exact=True)
 
 
 @pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "AVIF", "TIFF"])
@@ -177,6 +177,15 @@ def test_a_jpeg_grows_by_a_quarter_at_most(photo, written, mode, options):
     copy = encode(picture, quantised(picture.raster.colour + noise, np.uint8), "JPEG")
     assert len(copy) <= 1.25 * len(data)
     assert error_between(read(copy).raster.colour, picture.raster.colour) < 6
+
+
+def test_a_faint_change_survives_a_coarse_jpeg(photo, written):
+    picture = read(written(cv2.resize(photo, None, fx=3, fy=3), "JPEG", quality=50))
+    before = picture.raster.colour
+    change = cv2.GaussianBlur(np.random.default_rng(0).normal(size=before.shape[:2]), None, 1.5)[..., None]
+    change *= 1.2 / change.std()
+    made = read(encode(picture, quantised(before + change, np.uint8), "JPEG")).raster.colour - before.astype(float)
+    assert (made * change).mean() / (change**2).mean() > 0.5
 
 
 @pytest.mark.parametrize(("min_pixels", "shape"), [(1, (18, 12, 1)), (800, (36, 24, 1)), (10**6, (144, 96, 1))])

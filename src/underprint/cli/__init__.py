@@ -18,7 +18,10 @@ from underprint.errors import OptionError
 from underprint.key_line import looks_like_key
 
 COMMANDS = {
+    "demo": "see it work, on a bundled photo",
     "keygen": "make a secret key",
+    "mark": "put an invisible mark in pictures",
+    "detect": "look for a mark, and read its payload",
 }
 
 _EXAMPLES = """\

@@ -36,7 +36,8 @@ def for_each_picture(listing: Listing, work: Callable[[Path], bool], *, as_json:
             failed += 1
             _report_failure(path, error, as_json)
     if total > 1:
-        terminal.note(f"{total} pictures: {found} marked, {total - found - failed} without a mark, {failed} failed.")
+        counts = {"marked": found, "without a mark": total - found - failed, "failed": failed}
+        terminal.note(f"{total} pictures: {', '.join(f'{count} {name}' for name, count in counts.items() if count)}.")
     if failed or listing.errors:
         return terminal.FAILED
     return terminal.SUCCEEDED if found else terminal.FOUND_NOTHING

@@ -1,7 +1,7 @@
 """Files and in-memory pictures to pixels and back. This is the only place that decodes."""
 
 from underprint.atomic import StrPath
-from underprint.pictures.catalogue import format_for, has_picture_extension, name_for_copy
+from underprint.pictures.catalogue import format_for, format_for_copy, has_picture_extension, name_for_copy
 from underprint.pictures.conversion import check_losses, losses_in
 from underprint.pictures.files import Source, encode, read, read_for_detection
 from underprint.pictures.memory import Picture, PictureT, as_raster, like
@@ -24,6 +24,7 @@ __all__ = [
     "check_losses",
     "encode",
     "format_for",
+    "format_for_copy",
     "has_picture_extension",
     "like",
     "losses_in",

@@ -113,6 +113,11 @@ def has_picture_extension(path: Path) -> bool:
     return path.suffix.lower() in known
 
 
+def format_for_copy(name: str) -> str:
+    """The format in which a file of the format `name` is copied: its own, unless that is only read."""
+    return name if name in _WRITTEN else "JPEG"
+
+
 def name_for_copy(path: Path) -> Path:
     """The name of a file's marked copy: its own, unless that asks for a format that is only read."""
     only_read = any(path.suffix.lower() in entry.extensions for entry in _FORMATS if entry.name not in _WRITTEN)

@@ -43,7 +43,6 @@ def encode(picture: PictureFile | None, new_colour: Pixels, format: str, *, exac
     With `exact`, reading the file gives `new_colour` back sample for sample, so inks and palettes become RGB.
     """
     target = writable(format)
-    _check_fits(new_colour, target, exact)
     if picture is None:
         picture = PictureFile(Raster.from_channels(new_colour), format="")
         raster, metadata = picture.raster, picture.metadata
@@ -54,6 +53,7 @@ def encode(picture: PictureFile | None, new_colour: Pixels, format: str, *, exac
     else:
         raster, metadata = picture.raster.recoloured(new_colour), picture.metadata
 
+    _check_fits(raster.colour, target, exact)
     same_format = target.name == picture.format
     with _explained(f"cannot write the picture as {target.name}"):
         if same_format and target.name == "JPEG":
@@ -68,7 +68,8 @@ def encode(picture: PictureFile | None, new_colour: Pixels, format: str, *, exac
 def _check_fits(colour: Pixels, target: Format, exact: bool) -> None:
     if max(colour.shape[:2]) > target.max_side:
         raise PictureError(f"{target.name} holds at most {target.max_side} pixels a side; write a PNG or TIFF")
-    if exact and ("exact" not in target.holds or colour.dtype.name not in ("uint8", *target.holds)):
+    needs = {"exact", colour.dtype.name, "grey" if colour.shape[2] == 1 else "rgb"}
+    if exact and not needs <= {"uint8", "rgb", *target.holds}:
         raise PictureError(f"{target.name} would not keep every pixel exactly; write a PNG or TIFF")
 
 

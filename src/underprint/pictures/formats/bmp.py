@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from PIL import BmpImagePlugin
 
+from underprint.errors import PictureError
 from underprint.pictures.metadata import Metadata
 from underprint.pictures.picture_file import EncodeOptions, PictureFile, lost_low_depth
 from underprint.pictures.pillow_images import from_image, saved
@@ -36,6 +37,8 @@ def decode(data: bytes) -> PictureFile:
 
 def encode(raster: Raster, metadata: Metadata, options: EncodeOptions) -> bytes:
     if raster.alpha is not None:
+        if options.exact and raster.colour.shape[2] == 1:
+            raise PictureError("BMP cannot keep grey with transparency exactly; write a PNG or TIFF")
         raster = replace(raster, colour=raster.colour.repeat(3 // raster.colour.shape[2], axis=2), native=None)
     data = saved(raster, "BMP", dpi=metadata.dpi or (96, 96))
     if raster.alpha is None and not metadata.icc:

@@ -1,0 +1,63 @@
+"""A detection in words, and as JSON."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from pathlib import Path
+from uuid import UUID
+
+from underprint.watermark.payload import Payload
+from underprint.watermark.results import Detection, Geometry
+
+_PAYLOAD_TYPES = {str: "text", int: "integer", UUID: "uuid", bytes: "bytes"}
+
+
+def detection_record(path: Path, detection: Detection) -> dict[str, object]:
+    """The payload is always a string: JSON readers round long integers."""
+    payload, geometry = detection.payload, detection.geometry
+    return {
+        "path": str(path),
+        "found": detection.found,
+        "log10_p": detection.log10_p,
+        "payload": None if payload is None else _as_text(payload),
+        "payload_type": None if payload is None else _PAYLOAD_TYPES[type(payload)],
+        "geometry": geometry and dataclasses.asdict(geometry),
+        "key_fingerprint": detection.key_fingerprint,
+    }
+
+
+def verdict(detection: Detection, *, name_key: bool = False) -> str:
+    """One line for a person. The payload, which its author chose, comes last so that it cannot pose as the rest."""
+    if not detection.found:
+        return "no mark found"
+    parts = [f"mark found, {p_value_phrase(detection)}"]
+    if name_key:
+        parts.append(f"key {detection.key_fingerprint}")
+    if detection.geometry:
+        parts.append(geometry_phrase(detection.geometry))
+    return "; ".join([*parts, payload_phrase(detection)])
+
+
+def p_value_phrase(detection: Detection) -> str:
+    return f"p <= 1e{math.ceil(detection.log10_p)}"
+
+
+def geometry_phrase(geometry: Geometry) -> str:
+    parts = [f"scale {geometry.scale:.2f}", f"rotation {round(geometry.rotation, 1) + 0.0:g} degrees"]
+    if geometry.mirrored:
+        parts.append("mirrored")
+    if abs(geometry.aspect - 1) > 0.02:
+        parts.append(f"stretched {geometry.aspect:.2f}")
+    return ", ".join(parts)
+
+
+def payload_phrase(detection: Detection) -> str:
+    payload = detection.payload
+    if payload is None:
+        return "no payload (bare or unreadable)"
+    return f"payload{' in hexadecimal' if isinstance(payload, bytes) else ''}: {_as_text(payload)}"
+
+
+def _as_text(payload: Payload) -> str:
+    return payload.hex() if isinstance(payload, bytes) else str(payload)
