@@ -16,6 +16,7 @@ _FULL_CHROMA, _HALF_CHROMA, _QUARTER_CHROMA = 0, 1, 2
 _SUBSAMPLING: dict[tuple[int, ...], int] = {(2, 1): _HALF_CHROMA, (2, 2): _QUARTER_CHROMA, (4, 1): _QUARTER_CHROMA}
 _YCCK = 2
 _COARSE_STEP = 7
+_LARGE_PIXELS = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -39,22 +40,24 @@ def compress_within(image: Image.Image, settings: Settings, budget: float) -> by
     """The segments and scans of the best coding that fits `budget`, without start marker or metadata."""
     if image.mode == "CMYK":
         image = _as_ycck(image)
-    for candidate in _best_first(settings):
+    for candidate in _best_first(settings, image.width * image.height):
         coded = _compress(image, candidate)
         if len(coded) <= budget:
             break
     return coded
 
 
-def _best_first(settings: Settings) -> Iterator[Settings]:
+def _best_first(settings: Settings, pixels: int) -> Iterator[Settings]:
     if settings.tables is None:
         yield settings
         return
     tight = replace(settings, optimise=True)
     luma = np.reshape(settings.tables[0], (8, 8))
+    # In a large picture a mark spans whole blocks, so only their lowest frequencies carry it.
+    carrying, bands = (2, [2]) if pixels > _LARGE_PIXELS else (4, [8, 3, 2])
     # The source's coefficients sit on its steps, so coarse steps round a faint change away. Half steps keep most of it.
-    if luma[:4, :4].mean() > _COARSE_STEP:
-        for band in (8, 3, 2):
+    if luma[:carrying, :carrying].mean() > _COARSE_STEP:
+        for band in bands:
             finer = luma.copy()
             finer[:band, :band] = (luma[:band, :band] + 1) // 2
             yield replace(tight, tables=[finer.ravel().tolist(), *settings.tables[1:]])
