@@ -128,8 +128,14 @@ def test_transparency_into_jpeg_needs_consent_and_lands_on_white(photo, written)
     assert read(encode(picture, picture.raster.colour, "JPEG")).raster.colour.min() == 255
 
 
-def test_lossless_webp_stays_lossless(photo, written):
-    assert np.array_equal(read(rewritten(written(photo, "WEBP", lossless=True))).raster.colour, photo)
+def test_lossless_webp_and_avif_stay_lossless(photo, written):
+    for data in (written(photo, "WEBP", lossless=True), bytes(imagecodecs.avif_encode(photo, 100, speed=10))):
+        assert np.array_equal(read(rewritten(data)).raster.colour, photo)
+
+
+@pytest.mark.parametrize("format", WRITTEN)
+def test_a_strided_array_is_written(photo, format):
+    assert error_between(read(encode(None, photo[::-1, ::2], format)).raster.colour, photo[::-1, ::2]) < 6
 
 
 @pytest.mark.parametrize("format", ["PNG", "WEBP", "TIFF", "BMP"])

@@ -170,7 +170,7 @@ def test_no_preview_stays_in_an_images_info(plain, preview):
 
 
 def ultra_hdr(photo, written, *more_items):
-    gain_map = written(photo[::4, ::4, 1], "JPEG", xmp=packet(b'xmlns:hdrgm="http://ns.adobe.com/hdr-gain-map/1.0/"'))
+    gain_map = written(photo[::4, ::4, 1], "JPEG", xmp=packet(b'hdrgm:GainMapMax="2.6"'))
     items = b"".join(
         b'<rdf:li rdf:parseType="Resource"><Container:Item Item:Semantic="%s"/></rdf:li>' % item
         for item in (b"Primary", b"GainMap", *more_items)
@@ -191,6 +191,15 @@ def test_a_gain_map_is_kept_and_indexed(photo, written):
     assert (copy[start:], second["Size"], primary["Size"]) == (gain_map, len(gain_map), start)
     with pytest.raises(PictureError, match="truncated"):
         read(copy[:-20])
+
+
+def test_an_iso_gain_map_is_told_from_a_preview_of_the_photo(plain, preview):
+    version = (2, b"urn:iso:std:iso:ts:21496:-1\0" + bytes(4))
+    gain_map = with_segments(plain, (2, version[1] + bytes(57)))
+    copy = rewritten(with_segments(plain, version) + with_segments(preview, version) + gain_map)
+    assert copy.endswith(gain_map)
+    assert version[1] in copy[: -len(gain_map)]
+    assert preview[-60:] not in copy
 
 
 def test_another_format_neither_has_nor_claims_the_gain_map(photo, written):

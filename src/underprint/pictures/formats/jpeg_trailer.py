@@ -10,8 +10,8 @@ from underprint.pictures.formats.jpeg_stream import START, Segment, Stream, embe
 from underprint.pictures.metadata import ifd
 from underprint.pictures.picture_file import PREVIEWS, VIDEO, Loss, lost_frames, lost_private_data, truncated
 
-# Android's, ISO 21496-1's and Apple's names for a gain map, found in its own header.
-_GAIN_MAP_NAME = re.compile(rb"hdr-gain-map|urn:iso:std:iso:ts:21496|hdrgainmap", re.IGNORECASE)
+# What Ultra HDR, Apple and ISO 21496-1 put in a gain map's header, and not in that of a photo which merely has one.
+_GAIN_MAP_HEADER = re.compile(rb"GainMapMax|aux:hdrgainmap|^urn:iso:std:iso:ts:21496:-1\0.{5}", re.DOTALL)
 _VIDEO = re.compile(rb"\0\0\0[\x10-\x40]ftyp")
 
 # CIPA DC-007, the Multi-Picture Format.
@@ -29,8 +29,7 @@ def read(main: Stream, trailer: bytes) -> tuple[bytes, list[Loss]]:
 
     gain_map = b""
     for start, stream in pictures:
-        # A whole HDR photo, such as the original of an edited one, has those names too, and an index of its own.
-        if stream.complete and _names_gain_map(stream) and len(_picture_classes(stream)) < 2:
+        if stream.complete and _is_gain_map(stream):
             gain_map, trailer = trailer[start : stream.end], trailer[:start] + trailer[stream.end :]
             pictures.remove((start, stream))
             break
@@ -73,5 +72,5 @@ def _picture_classes(stream: Stream) -> list[int]:
     return [attributes >> 16 & 0xFF for attributes, *_ in layout.iter_unpack(whole)]
 
 
-def _names_gain_map(stream: Stream) -> bool:
-    return any(_GAIN_MAP_NAME.search(segment.content) for segment in stream.segments if segment.is_metadata)
+def _is_gain_map(stream: Stream) -> bool:
+    return any(_GAIN_MAP_HEADER.search(segment.content) for segment in stream.segments if segment.is_metadata)

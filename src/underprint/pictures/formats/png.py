@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import imagecodecs
+import numpy as np
 from PIL import PngImagePlugin
 
 from underprint.pictures.formats import png_metadata
@@ -29,6 +30,7 @@ from underprint.pictures.raster import Raster, check_size
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _PALETTE = 3
+_DEFLATE_LEVEL = 4
 _PIXELS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND")
 _COPIED = (b"gAMA", b"cHRM", b"sRGB", b"mDCV", b"cLLI", b"pHYs", b"tIME", b"oFFs", b"sCAL", b"sTER")
 # True only as long as the depth and colour type stay the same.
@@ -76,11 +78,10 @@ def decode(data: bytes) -> PictureFile:
 
 
 def encode(raster: Raster, metadata: Metadata, options: EncodeOptions) -> bytes:
-    data = (
-        saved(raster, "PNG")
-        if isinstance(raster.native, Palette)
-        else bytes(imagecodecs.png_encode(raster.channels(), 4))
-    )
+    if isinstance(raster.native, Palette):
+        data = saved(raster, "PNG")
+    else:
+        data = bytes(imagecodecs.png_encode(np.ascontiguousarray(raster.channels()), _DEFLATE_LEVEL))
     (header, *pixels), _ = _split(data)
     copied = []
     if encoding := options.encoding:

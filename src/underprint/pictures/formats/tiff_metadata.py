@@ -59,7 +59,8 @@ def with_metadata(plain: bytes, metadata: Metadata) -> bytes:
     for tag, type, value in (
         (_ICC, ifd.UNDEFINED, metadata.icc),
         (_XMP, _BYTE, metadata.whole_xmp),
-        (_IPTC, ifd.LONG, record + bytes(-len(record) % 4)),
+        # LONG is the custom, but padding the record would break Photoshop's digest of it.
+        (_IPTC, ifd.UNDEFINED if len(record) % 4 else ifd.LONG, record),
         (_PHOTOSHOP, _BYTE, photoshop.with_iptc(metadata.photoshop, b"")),
     ):
         if value:
