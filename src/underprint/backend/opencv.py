@@ -14,6 +14,10 @@ from underprint.backend.protocol import Array, Backend, Size, Taps
 
 _SQUARE = np.ones((3, 3), np.uint8)
 
+# glibc hands freed planes back to the kernel, and faulting them in again takes a fifth of a search. Freeing one
+# large block, never touched, raises the size up to which it keeps them (see M_MMAP_THRESHOLD in mallopt(3)).
+np.empty(31 << 20, np.uint8)
+
 
 def _each(planes: Array, operation: Callable[[Array], Array]) -> Array:
     if planes.ndim == 2:
@@ -59,8 +63,8 @@ class OpenCVBackend(Backend):
         # One axis at a time, so that the rows of padding are never transformed.
         return fft.fft(fft.rfft(planes, size[1]), size[0], axis=-2, overwrite_x=True)
 
-    def planes(self, spectrum: Array, size: Size) -> Array:
-        return fft.irfft2(spectrum, size)
+    def planes(self, spectrum: Array, size: Size, rows: slice | Array) -> Array:
+        return fft.irfft(fft.ifft(spectrum, axis=-2, overwrite_x=True)[..., rows, :], size[1])
 
     def rms(self, planes: Array) -> Array:
         norms = _each(planes, lambda plane: np.float32(cv2.norm(plane)))

@@ -71,8 +71,8 @@ class Backend(ABC):
         """The real FFT of the planes, padded with zeros to `size`."""
 
     @abstractmethod
-    def planes(self, spectrum: Array, size: Size) -> Array:
-        """The inverse of `spectrum`."""
+    def planes(self, spectrum: Array, size: Size, rows: slice | Array) -> Array:
+        """Some `rows` of the inverse of `spectrum`, which this may overwrite."""
 
     @abstractmethod
     def rms(self, planes: Array) -> Array:

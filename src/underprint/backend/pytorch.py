@@ -79,8 +79,8 @@ class TorchBackend(Backend):
     def spectrum(self, planes: Array, size: Size) -> Array:
         return torch.fft.rfft2(planes, size)
 
-    def planes(self, spectrum: Array, size: Size) -> Array:
-        return torch.fft.irfft2(spectrum, size)
+    def planes(self, spectrum: Array, size: Size, rows: slice | Array) -> Array:
+        return torch.fft.irfft2(spectrum, size)[..., rows, :]
 
     def rms(self, planes: Array) -> Array:
         return (planes.square().mean((-2, -1), keepdim=True) + 1e-18).sqrt()

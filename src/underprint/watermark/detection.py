@@ -5,8 +5,10 @@ from __future__ import annotations
 import itertools
 import math
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, overload
 
 from underprint.errors import OptionError
 from underprint.keys import Key
@@ -14,7 +16,12 @@ from underprint.pictures import Picture, Raster, Source, as_raster, read_for_det
 from underprint.stats.tails import log_union
 from underprint.watermark.network import network_for
 from underprint.watermark.options import checked_alpha
+from underprint.watermark.payload import Packed
 from underprint.watermark.results import Detection, Evidence
+
+if TYPE_CHECKING:
+    from torch import Tensor
+    from typing_extensions import TypeIs
 
 Keys = Key | Iterable[Key]
 
@@ -28,6 +35,10 @@ class Finding:
     key: Key
     evidence: Evidence
 
+    def reads(self, payload: Packed | None) -> bool:
+        """Whether a whole mark was found, with just this payload."""
+        return self.found and self.evidence.complete and self.evidence.payload == payload
+
     def detection(self) -> Detection:
         """What a caller is told. Nothing but the p-value is given unless the mark was found."""
         log10_p, payload = self.log_p / math.log(10), self.evidence.payload
@@ -36,16 +47,30 @@ class Finding:
         return Detection(True, log10_p, payload and payload.value, self.evidence.geometry(), self.key.fingerprint)
 
 
-def detect(picture: Picture | Source, key: Keys, *, alpha: float | None = None) -> Detection:
+@overload
+def detect(picture: Picture | Source, key: Keys, *, alpha: float | None = None) -> Detection: ...
+@overload
+def detect(picture: Tensor, key: Keys, *, alpha: float | None = None) -> list[Detection]: ...
+def detect(picture: Picture | Source | Tensor, key: Keys, *, alpha: float | None = None) -> Detection | list[Detection]:
     """Look for a mark in a picture that may have been edited.
 
     Args:
-        picture: a NumPy array (RGB order), a PIL image, a path, or a file's bytes.
+        picture: a NumPy array (RGB order), a PIL image, a path, or a file's bytes; or a B x C x H x W tensor in
+            0..1, which gives a list.
         key: one key or several. With several, the first mark found is reported.
         alpha: the highest acceptable chance of finding a mark that is not there; 1e-9 by default.
     """
+    if is_tensor(picture):
+        from underprint.watermark.tensors import detect_batch
+
+        return detect_batch(picture, key, alpha=alpha)
     keys = distinct_keys(key)
     return examine(suspect_raster(picture, keys), keys, alpha).detection()
+
+
+def is_tensor(picture: object) -> TypeIs[Tensor]:
+    """Whether this is a PyTorch tensor, without importing PyTorch to find out."""
+    return isinstance(picture, getattr(sys.modules.get("torch"), "Tensor", ()))
 
 
 def distinct_keys(key: Keys) -> list[Key]:

@@ -5,17 +5,22 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
 from underprint.errors import CapacityError
 from underprint.keys import Key
 from underprint.pictures import PictureT, Pixels, Raster, as_raster, like
-from underprint.watermark.detection import Finding, examine
+from underprint.watermark.detection import Finding, examine, is_tensor
 from underprint.watermark.luma import psnr_between
 from underprint.watermark.network import network_for
 from underprint.watermark.options import checked_alpha, checked_effort, checked_psnr
 from underprint.watermark.payload import Packed, Payload, pack
 from underprint.watermark.results import Detection
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from underprint.watermark.tensors import Payloads
 
 Stored = TypeVar("Stored")
 Store = Callable[[Pixels], tuple[Stored, Raster]]  # keeps marked colours, and gives what a reader would then see
@@ -43,6 +48,7 @@ class Marked(Generic[Stored]):
         return self._finding.detection()
 
 
+@overload
 def mark(
     picture: PictureT,
     key: Key,
@@ -51,12 +57,32 @@ def mark(
     psnr: float | None = None,
     alpha: float | None = None,
     effort: int | None = None,
-) -> PictureT:
+) -> PictureT: ...
+@overload
+def mark(
+    picture: Tensor,
+    key: Key,
+    *,
+    payload: Payloads = None,
+    psnr: float | None = None,
+    alpha: float | None = None,
+    effort: int | None = None,
+) -> Tensor: ...
+def mark(
+    picture: Any,
+    key: Key,
+    *,
+    payload: Any = None,
+    psnr: float | None = None,
+    alpha: float | None = None,
+    effort: int | None = None,
+) -> Any:
     """Put an invisible mark in a copy of `picture`. The same inputs give the same pixels.
 
     Args:
-        picture: a NumPy array (RGB order) or a PIL image; the result is of the same kind.
-        payload: text, an integer, a UUID or bytes, of 1 to 32 bytes; None for a bare mark.
+        picture: a NumPy array (RGB order), a PIL image or a B x C x H x W tensor in 0..1; the result is of that kind.
+        payload: text, an integer, a UUID or bytes, of 1 to 32 bytes; None for a bare mark. For a tensor, it may
+            be a list with one for each picture.
         psnr: the least PSNR in decibels. By default the strength follows visibility, and stays above 40.
         alpha: the false-positive probability at which the mark must read back; 1e-9 by default.
         effort: 1 (the default) to 10; more spends longer on making the mark outlast edits.
@@ -65,9 +91,13 @@ def mark(
         AlreadyMarkedError: the picture carries this key's mark.
         CapacityError: the picture is too small or too flat; the message says what would fit.
     """
+    if is_tensor(picture):
+        from underprint.watermark.tensors import mark_batch
+
+        return mark_batch(picture, key, payload=payload, psnr=psnr, alpha=alpha, effort=effort)
     raster = as_raster(picture)
 
-    def store(colour: Pixels) -> tuple[PictureT, Raster]:
+    def store(colour: Pixels) -> tuple[Any, Raster]:
         marked = like(picture, raster, colour)
         return marked, as_raster(marked)
 
@@ -93,7 +123,7 @@ def mark_raster(
         for colour in network.embed(raster, carried, psnr, effort):
             stored, seen = store(colour)
             finding = examine(seen, [key], alpha, search=False)
-            if finding.found and finding.evidence.complete and finding.evidence.payload == carried:
+            if finding.reads(carried):
                 return Marked(stored, raster.colour, colour, finding)
         return None
 

@@ -41,7 +41,7 @@ class Aligner:
 
     def straightened(self, texture: Texture, frame: Frame, outline: Matrix) -> Frame | None:
         """The frame over `outline` in which the pilot fits every tile of `frame`'s texture, perspective included."""
-        plane = texture.ops.numpy(texture.back(texture.spectrum))
+        plane = texture.ops.numpy(texture.filtered())
         tile = [min(n, max(_SMALLEST_TILE, n // 3)) for n in frame.size]
         tops, lefts = (
             np.unique(np.linspace(0, n - t, min(5, 2 * n // t)).astype(int))
@@ -84,8 +84,8 @@ class Aligner:
     def marked_part(self, texture: Texture, frame: Frame) -> Frame | None:
         """The rectangle of `frame` that holds the pilot, if the rest is only noise."""
         ops = texture.ops
-        plane = texture.back(texture.spectrum)
-        echo = texture.back(texture.spectrum * texture.response(self._pilot).real)
+        plane = texture.filtered()
+        echo = texture.filtered(texture.even_response(self._pilot))
         cells = [min(_REGION_CELLS, max(1, n // 24)) for n in frame.size]
         agreement = ops.numpy(plane * echo)
         signal, noise = (_rectangle_sums(part, cells) for part in (agreement, agreement * agreement))

@@ -2,37 +2,64 @@
 
 from __future__ import annotations
 
-from underprint.backend import Array
+import functools
+import hashlib
+
+import numpy as np
+
+from underprint.backend import Array, Size, backend_for
 from underprint.watermark.instant.bands import SIGNATURE, Floats
 from underprint.watermark.instant.layers import Activations
 from underprint.watermark.instant.looks import Look
-from underprint.watermark.instant.texture import Texture, View
+from underprint.watermark.instant.texture import CLEAN, WORN, Texture, View
 from underprint.watermark.instant.visibility import mask
 
 # Faint detail is the first to be lost to an edit, so a mark is not built on it.
-MARKING_VIEW = View(0.9, 1.0)
+MARKING_VIEW = View(1.0, 1.0, 20.0)
 
-_ALONG_EDGES = 0.6
-_MOMENTUM = 1.6
-_EDITS = (View(0.9, 1.0), View(1.2, 1.5), View(0.75, 0.5))
+_SECOND_VIEW = View(0.9, 1.0, 20.0)
+_STEP_WEIGHTS = (1.6, 1.0, 0.5)  # the first, the second, and every later one
+_ALONG_EDGES, _FAINT_EDGE = 0.6, 1.5  # as for `Edges.avoided`
 
 
-def embedding(look: Look, signs: Floats, pilot_share: float, rms: float, steps: int) -> Array:
-    """A change with a root mean square of one, made for use at about `rms` grey levels."""
+def embedding(look: Look, signs: Floats, pilot_share: Floats, rms: float, steps: int) -> Array:
+    """A change with a root mean square of one, made for use at about `rms` grey levels.
+
+    `pilot_share` is the part of its energy that goes to the pilot, for each picture of the look.
+    """
     texture, activations, ops = look.texture, look.activations, look.texture.ops
-    head, pilot = texture.response(SIGNATURE.field(signs)), texture.response(look.filters.pilot).real
+    head, pilot = texture.response(SIGNATURE.field(signs)), texture.even_response(look.filters.pilot)
+    balance = ops.array(np.sqrt(pilot_share / (1 - pilot_share))[..., None, None])
     edges, allowed = texture.edges, mask(look.plane)
     total: Array = 0
     for step in range(steps):
         if step:
-            marked = ops.xp.clip(look.plane + ops.unit(total) * rms, 0, 255)
-            texture = Texture(marked, _EDITS[(step - 1) % len(_EDITS)], SIGNATURE.reach)
+            texture = _seen_again(ops.xp.clip(look.plane + ops.unit(total) * rms, 0, 255), step)
             activations = Activations(texture, look.anchor, look.hidden)
         secret, echo = activations.gradient(head), texture.spectrum * pilot
-        blend = secret * ((1 - pilot_share) ** 0.5 / ops.rms(abs(secret))) + echo * (
-            pilot_share**0.5 / ops.rms(abs(echo))
-        )
-        direction = texture.back(blend)
-        shaped = ops.blur(edges.avoided((ops.dx(direction), ops.dy(direction)), _ALONG_EDGES, 1.5), 0.6)
-        total = total * (_MOMENTUM if step == 1 else 1) + ops.unit(shaped * allowed) * (1 if step < 2 else 1.3)
+        direction = texture.back(secret + echo * (balance * ops.rms(abs(secret)) / ops.rms(abs(echo))))
+        # The reader drops what runs along an edge, so no energy is spent there.
+        shaped = ops.blur(edges.avoided((ops.dx(direction), ops.dy(direction)), _ALONG_EDGES, _FAINT_EDGE), 0.6)
+        total = total + ops.unit(shaped * allowed) * _STEP_WEIGHTS[min(step, 2)]
     return ops.unit(total)
+
+
+def _seen_again(marked: Array, step: int) -> Texture:
+    """The texture of the picture as marked so far; from the third step on, after a simulated edit."""
+    ops, view = backend_for(marked), _SECOND_VIEW
+    if step > 1:
+        match step % 3:
+            case 0:
+                marked, view = marked + ops.array(_grain((marked.shape[-2], marked.shape[-1]))), WORN
+            case 1:
+                marked, view = ops.blur(marked, 1.0), CLEAN
+            case 2:
+                view = CLEAN
+    return Texture(marked, view, SIGNATURE.reach)
+
+
+@functools.lru_cache(maxsize=2)
+def _grain(size: Size) -> Floats:
+    """Noise that is the same on every machine, so that marking is repeatable."""
+    stream = hashlib.shake_128(b"grain").digest(size[0] * size[1])
+    return (np.frombuffer(stream, np.uint8).reshape(size) - np.float32(127.5)) / np.float32(50)

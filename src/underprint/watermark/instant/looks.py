@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import functools
+import copy
 import weakref
 
 import cv2
@@ -17,31 +17,33 @@ from underprint.watermark.instant.bands import SIGNATURE, Floats
 from underprint.watermark.instant.fields import Filters
 from underprint.watermark.instant.frames import Frame, resizing
 from underprint.watermark.instant.layers import Activations
-from underprint.watermark.instant.texture import Texture, View
+from underprint.watermark.instant.texture import ON_PAGE, Texture, View
 from underprint.watermark.instant.tiers import WORKING_SIDES, scaled_to, tier_for
 from underprint.watermark.luma import luma
 
 LUMA_SIDE = 1100  # a suspect is held at no less than this size, which leaves a tenth of it enough pixels
-SEARCH_VIEW = View(0.85, 0.6)
 
+_LAG_REACH = SIGNATURE.reach + 4
+_SIGNATURE_LAGS = np.dstack(np.meshgrid(*[np.arange(SIGNATURE.side) - SIGNATURE.reach] * 2))
 _HEAT_CELL = 8
 
 
 class Suspect:
-    """What looking at one picture needs, whichever the key."""
+    """What looking at one picture, or at a batch of one size, needs, whichever the key."""
 
     _known: weakref.WeakKeyDictionary[Raster, Suspect] = weakref.WeakKeyDictionary()
 
     def __init__(self, plane: Array, tier: int) -> None:
         self.luma, self.tier = plane, tier
         self.size: Size = (plane.shape[-2], plane.shape[-1])
+        self.first_looks: dict[Filters, Look] = {}  # taken ahead, together with the rest of a batch
         self._levels: dict[float, tuple[Floats, NDArray[np.complex64]]] = {}
 
     @classmethod
-    def of(cls, raster: Raster) -> Suspect:
-        """The one suspect for `raster`, so that several keys share the work."""
+    def of(cls, raster: Raster, plane: Array | None = None) -> Suspect:
+        """The one suspect for `raster`, so that several keys share the work. `plane` is its luma, if that is known."""
         if raster not in cls._known:
-            cls._known[raster] = cls(luma(raster, LUMA_SIDE), tier_for(raster.full_size))
+            cls._known[raster] = cls(luma(raster, LUMA_SIDE) if plane is None else plane, tier_for(raster.full_size))
         return cls._known[raster]
 
     @property
@@ -53,7 +55,7 @@ class Suspect:
         """The autocorrelation at one size, and its log-polar spectra."""
         if side not in self._levels:
             plane = backend_for(self.luma).resize(self.luma, scaled_to(self.size, side))
-            lags = pilot.autocorrelation(Texture(plane, SEARCH_VIEW, pilot.LAG_REACH))
+            lags = pilot.autocorrelation(Texture(plane, ON_PAGE, pilot.LAG_REACH))
             self._levels[side] = lags, pilot.polar_spectra(lags)
         return self._levels[side]
 
@@ -62,27 +64,45 @@ class Look:
     """The secret network's pass over one frame. Nothing in it depends on the signature."""
 
     def __init__(self, suspect: Suspect, filters: Filters, frame: Frame, view: View) -> None:
-        self.suspect, self.filters, self.frame = suspect, filters, frame
+        self.suspect_size, self.filters, self.frame = suspect.size, filters, frame
         self.plane = frame.sample(suspect.luma)
         self.anchor = Shapes(self.plane).anchor(filters.anchors)
         self.texture = Texture(self.plane, view, SIGNATURE.reach)
-        self.hidden = [self.texture.response(taps).real for taps in filters.hidden]
+        self.hidden = [self.texture.even_response(taps) for taps in filters.hidden]
         self.activations = Activations(self.texture, self.anchor, self.hidden)
+        self._gated = self.activations.gated
+        self._lags = self.texture.ops.numpy(self.activations.lags(_LAG_REACH))
+        self._zoom = 1.0
 
-    @functools.cached_property
+    def __getitem__(self, index: int) -> Look:
+        """One picture's share of a look at a batch, for reading only."""
+        look = copy.copy(self)
+        look.texture = copy.copy(self.texture)
+        look.texture.spectrum = self.texture.spectrum[index]
+        look._gated, look._lags = self._gated[index], self._lags[index]
+        return look
+
+    def zoomed(self, zoom: float) -> Look:
+        """Nearly the look at a frame that is 1 / `zoom` as large, for free: only long lags mind a few per cent."""
+        look = copy.copy(self)
+        look._zoom = zoom
+        return look
+
+    @property
     def output(self) -> Floats:
-        return self.activations.output()
+        """The network's output: the lags' coefficients in the signature's band."""
+        return SIGNATURE.coefficients(pilot.sampled(self._lags, _SIGNATURE_LAGS * self._zoom))
 
     def heat(self, signs: Floats) -> Floats:
         """How surely each part of the suspect follows `signs`, from 0 to 1. It is for people, and never evidence."""
         texture, ops = self.texture, self.texture.ops
-        agreement = self.activations.gated * texture.back(texture.spectrum * texture.response(SIGNATURE.field(signs)))
+        agreement = self._gated * texture.filtered(texture.response(SIGNATURE.field(signs)))
         cells = tuple(max(1, n // _HEAT_CELL) for n in self.frame.size)
         local = ops.resize(agreement, (cells[0], cells[1]))
         mean, square = (ops.numpy(ops.blur(plane, 3.0)) for plane in (local, local * local))
         surety = np.clip((mean / np.sqrt(square + 0.002 * square.mean() + 1e-30) - 0.2) / 0.25, 0, 1)
-        grid = scaled_to(self.suspect.size, 256)
-        onto_grid = resizing(self.suspect.size, grid) @ self.frame.matrix @ resizing(surety.shape, self.frame.size)
+        grid = scaled_to(self.suspect_size, 256)
+        onto_grid = resizing(self.suspect_size, grid) @ self.frame.matrix @ resizing(surety.shape, self.frame.size)
         # The repeated border reaches the frame's very edge; the mask then ends it there.
         inside = cv2.warpPerspective(np.ones_like(surety), onto_grid, grid[::-1], flags=cv2.INTER_NEAREST)
         spread = cv2.warpPerspective(surety, onto_grid, grid[::-1], borderMode=cv2.BORDER_REPLICATE)

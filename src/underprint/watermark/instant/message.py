@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from underprint.keys import Key
+from underprint.watermark.instant.tiers import WORKING_SIDES
 from underprint.watermark.payload import Kind, Packed
 
 CHECK_BITS = 40
-_HEADER_BITS = 4  # the payload's kind and the picture's tier
+_TIER_BITS = 3
+_HEADER_BITS = 2 + _TIER_BITS  # the payload's kind and the picture's tier
 
 
 def free_bits(length: int) -> int:
@@ -22,7 +24,7 @@ def message_bits(length: int) -> int:
 def seal(key: Key, payload: Packed, tier: int) -> int:
     """Two Feistel rounds on the plain bits and a block of zeros, which becomes the check."""
     length = len(payload.data)
-    plain = int.from_bytes(payload.data) << _HEADER_BITS | payload.kind << 2 | tier
+    plain = int.from_bytes(payload.data) << _HEADER_BITS | payload.kind << _TIER_BITS | tier
     check = _check(key, plain, length)
     return (plain ^ _pad(key, check, length)) << CHECK_BITS | check
 
@@ -31,9 +33,10 @@ def unseal(key: Key, message: int, length: int) -> tuple[Packed, int] | None:
     """The payload and tier in `message`, if its check holds."""
     body, check = divmod(message, 1 << CHECK_BITS)
     plain = body ^ _pad(key, check, length)
-    if _check(key, plain, length) != check:
+    kind, tier = divmod(plain % (1 << _HEADER_BITS), 1 << _TIER_BITS)
+    if _check(key, plain, length) != check or tier >= len(WORKING_SIDES):
         return None
-    return Packed(Kind(plain >> 2 & 3), (plain >> _HEADER_BITS).to_bytes(length)), plain & 3
+    return Packed(Kind(kind), (plain >> _HEADER_BITS).to_bytes(length)), tier
 
 
 def _check(key: Key, plain: int, length: int) -> int:

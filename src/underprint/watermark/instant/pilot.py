@@ -26,6 +26,7 @@ _LOG_STEP, _RINGS, _SHIFTS = 0.025, 84, 11
 _ANGLES, _HARMONICS = 128, 44
 _INNER_RADIUS = 7.0
 _STRETCH_STEP, _MOST_STRETCH = 0.125, 0.57  # in the logarithm of the aspect
+_MOST_PEAKS = 8
 _LINE_LIMIT = 3.0  # repeating patterns put lines in the spectrum and ridges in the lags; both are cut off here
 _RIDGE_LIMIT = 3.0
 
@@ -66,7 +67,7 @@ def autocorrelation(texture: Texture) -> Floats:
 def sampled(square: Floats, points: NDArray[np.floating]) -> Floats:
     """An odd square's values at (x, y) from its centre, given on the last of three axes."""
     where = (points + len(square) // 2).astype(np.float32)
-    return np.asarray(cv2.remap(square, where, None, cv2.INTER_CUBIC), np.float32)  # type: ignore[call-overload]
+    return np.asarray(cv2.remap(square, where[..., 0], where[..., 1], cv2.INTER_CUBIC), np.float32)
 
 
 @functools.cache
@@ -114,8 +115,8 @@ class Templates:
         self._shapes = np.concatenate([stretches, np.diag([-1.0, 1.0]) @ stretches])
         self._penalties = np.concatenate([penalties, penalties + 0.5])
 
-    def match(self, spectra: NDArray[np.complex64], count: int) -> list[Proposal]:
-        """The `count` best distinct peaks, of either sign: a pilot that was subtracted too far still shows the way."""
+    def match(self, spectra: NDArray[np.complex64], least: float) -> list[Proposal]:
+        """The distinct peaks over `least`, of either sign: a pilot that was subtracted too far still shows the way."""
         surface = fft.irfft((self._spectra @ spectra).transpose(1, 2, 0), _ANGLES)
         surface *= 1 / (cv2.norm(surface[::8].reshape(-1, _ANGLES)) / math.sqrt(surface[::8].size) + 1e-20)
         flat = surface.reshape(len(surface), -1)
@@ -123,25 +124,25 @@ class Templates:
         for sign, peaks, penalty in ((1, flat.argmax(1), 0), (-1, flat.argmin(1), 3)):
             heights = flat[np.arange(len(flat)), peaks]
             scores = np.sqrt(np.maximum(heights**2 - 2 * (self._penalties + penalty), 0))
-            for index in np.argsort(-scores)[:count]:
+            for index in (index for index in np.argsort(-scores)[:_MOST_PEAKS] if scores[index] > least):
                 ring, turn = divmod(int(peaks[index]), _ANGLES)
                 angle, scale = math.pi * turn / _ANGLES, math.exp((ring - _SHIFTS) * _LOG_STEP)
                 cos, sin = scale * math.cos(angle), scale * math.sin(angle)
                 linear = np.array([[cos, -sin], [sin, cos]]) @ self._shapes[index]
                 proposals.append(Proposal(sign * float(scores[index]), linear))
-        return distinct(sorted(proposals, key=lambda proposal: -abs(proposal.score)))[:count]
+        return distinct(proposals)
 
 
 def alike(first: Matrix, second: Matrix, tolerance: float) -> bool:
     """Whether two linear maps agree, up to the half turn that the pilot cannot see."""
-    gap = min(np.linalg.norm(first - second), np.linalg.norm(first + second))
-    return bool(gap < tolerance * np.linalg.norm(first))
+    square = np.vdot(first, first)
+    return bool(square + np.vdot(second, second) - 2 * abs(np.vdot(first, second)) < tolerance**2 * square)
 
 
 def distinct(proposals: list[Proposal]) -> list[Proposal]:
-    """The proposals that are not the slopes of an earlier one's peak."""
+    """The proposals that are not the slopes of a better one's peak, the best first."""
     kept: list[Proposal] = []
-    for proposal in proposals:
+    for proposal in sorted(proposals, key=lambda proposal: -abs(proposal.score)):
         if not any(alike(other.linear, proposal.linear, 0.1) for other in kept):
             kept.append(proposal)
     return kept

@@ -17,16 +17,17 @@ from underprint.watermark.instant.fields import Filters
 from underprint.watermark.instant.frames import Frame, Matrix, corners, homography
 from underprint.watermark.instant.looks import Look, Suspect
 from underprint.watermark.instant.pilot import ZOOM_STEP, Proposal, Templates, alike, distinct
-from underprint.watermark.instant.texture import CLEAN, WORN, View
+from underprint.watermark.instant.texture import CLEAN, ON_PAGE, WORN, View
 from underprint.watermark.instant.tiers import WORKING_SIDES, side_of
 
 _LEVELS = tuple(384 * ZOOM_STEP**power for power in range(-3, 4))
 _MOST_ENLARGEMENT = 2.0  # beyond it, the suspect has too few pixels to hold the mark's band
 _SURE = 6.0  # a pilot score that noise hardly reaches
+_FAINTEST = 3.2
 _PEAKS = 8
 _SURE_PEAKS = 4
-_GUESS_BUDGET = 5.0  # for doubtful peaks, in areas of the unedited frame
-_SWEEP_STEP, _SWEEP_STEPS = 1.085, 13
+_GUESS_BUDGET = 3.5  # for doubtful peaks, in areas of the unedited frame
+_SWEEP_STEP, _SWEEP_STEPS = 1.17, 7
 _TURNS = ([[-1, 0], [0, 1]], [[0, 1], [-1, 0]], [[0, 1], [1, 0]])
 
 
@@ -46,8 +47,8 @@ class Searcher:
 
     def unedited_looks(self, suspect: Suspect) -> Iterator[Look]:
         """The looks that read a picture whose geometry is as it was marked."""
-        for view in (CLEAN, WORN):
-            yield Look(suspect, self.filters, suspect.unedited, view)
+        yield suspect.first_looks.get(self.filters) or self._look(suspect, suspect.unedited, CLEAN)
+        yield self._look(suspect, suspect.unedited, WORN)
 
     def looks(self, suspect: Suspect) -> Iterator[Look]:
         """Every look, the likeliest first."""
@@ -62,7 +63,7 @@ class Searcher:
                 followed.append(proposal.linear)
                 yield from self._followed(suspect, proposal)
         yield from unedited
-        yield from self._guesses(suspect, distinct(sorted(doubtful, key=lambda proposal: -abs(proposal.score))))
+        yield from self._guesses(suspect, distinct(doubtful))
         yield from self._without_pilot(suspect)
 
     def _proposals(self, suspect: Suspect) -> Iterator[Proposal]:
@@ -72,8 +73,8 @@ class Searcher:
         order = sorted(_LEVELS, key=lambda side: abs(math.log(side / own_side) + 0.15))
         for side in (side for side in order if side <= largest):
             lags, spectra = suspect.level(side)
-            for rank, peak in enumerate(self.templates.match(spectra, _PEAKS)):
-                linear = self.aligner.refined(lags, peak.linear) if rank == 0 or abs(peak.score) > 3.5 else peak.linear
+            for peak in self.templates.match(spectra, _FAINTEST):
+                linear = self.aligner.refined(lags, peak.linear)
                 yield Proposal(peak.score, linear * side_of(suspect.size) / side)
 
     def _followed(self, suspect: Suspect, proposal: Proposal) -> Iterator[Look]:
@@ -81,16 +82,16 @@ class Searcher:
         outline = corners(suspect.size)
         if not (frame := Frame.covering(homography(proposal.linear), outline)):
             return
-        yield (look := self._look(suspect, frame, CLEAN))
+        yield (look := self._look(suspect, frame, ON_PAGE))
         if part := self.aligner.marked_part(look.texture, frame):
             frame, outline = part, part.outline
-            yield (look := self._look(suspect, frame, CLEAN))
-        yield self._look(suspect, frame, WORN)
+            yield (look := self._look(suspect, frame, ON_PAGE))
+        yield from (self._look(suspect, frame, view) for view in (WORN, CLEAN))
         for _ in range(2):
             if not (frame := self.aligner.straightened(look.texture, look.frame, outline)):
                 return
-            yield (look := self._look(suspect, frame, CLEAN))
-        yield self._look(suspect, look.frame, WORN)
+            yield (look := self._look(suspect, frame, ON_PAGE))
+        yield from (self._look(suspect, look.frame, view) for view in (WORN, CLEAN))
 
     def _guesses(self, suspect: Suspect, proposals: list[Proposal]) -> Iterator[Look]:
         """Read at doubtful peaks, as far as a fixed amount of work goes."""
@@ -106,15 +107,16 @@ class Searcher:
         """The common edits, tried blind in case the pilot was removed: resizing, flips, quarter turns and crops."""
         own_side = WORKING_SIDES[suspect.tier]
         for side in WORKING_SIDES:
-            if side != own_side and side < 1.1 * side_of(suspect.size) + 100:
+            if own_side < side < side_of(suspect.size) + 120:
                 yield self._look(suspect, Frame.whole(suspect.size, side), CLEAN)
         for turn in _TURNS:
             matrix = suspect.unedited.matrix @ homography(np.array(turn, np.float64))
             if frame := Frame.covering(matrix, corners(suspect.size)):
                 yield self._look(suspect, frame, CLEAN)
-        largest = WORKING_SIDES[max(1, suspect.tier)]
+        largest = max(384, own_side)
         for step in range(1, _SWEEP_STEPS + 1):
-            yield self._look(suspect, Frame.whole(suspect.size, largest / _SWEEP_STEP**step), CLEAN)
+            look = self._look(suspect, Frame.whole(suspect.size, largest / _SWEEP_STEP ** (step - 1 / 3)), CLEAN)
+            yield from (look.zoomed(_SWEEP_STEP ** (third / 3)) for third in (0, -1, 1))
 
     def _look(self, suspect: Suspect, frame: Frame, view: View) -> Look:
         return Look(suspect, self.filters, frame, view)

@@ -19,7 +19,7 @@ from underprint.watermark.instant.fields import signs
 from underprint.watermark.instant.tiers import WORKING_SIDES
 from underprint.watermark.payload import MAX_PAYLOAD_BYTES, Packed
 
-MAX_LOOKS = 64  # outputs that one key may test on one picture
+MAX_LOOKS = 80  # outputs that one key may test on one picture
 MAX_CHECKS = 1024  # messages that one key may check on one picture; 1024 / 2**40 is under one in a billion
 
 # A payload's slots start with a guide, which names the tier and the length; the codeword fills the rest.

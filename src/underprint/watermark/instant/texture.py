@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import fft
 
 from underprint.backend import Array, Size, backend_for
+from underprint.watermark.instant.bands import Floats
 
 _NEIGHBOURHOOD = 2.8
 _ISOTROPY = 0.05
@@ -20,10 +23,12 @@ class View:
 
     finest: float  # the blur, in working pixels, that takes the finest detail away
     floor: float  # detail fainter than this many grey levels is not amplified
+    ceiling: float  # detail harsher than this counts for less and less
 
 
-CLEAN = View(0.75, 0.31)
-WORN = View(1.0, 0.83)
+CLEAN = View(0.75, 0.31, 10.0)
+WORN = View(1.0, 0.83, 8.0)  # after compression or noise
+ON_PAGE = View(0.85, 0.6, 3.0)  # among print
 
 
 class Edges:
@@ -55,7 +60,9 @@ class Texture:
         self.size: Size = (height, width)
         self.edges = Edges(ops.blur(luma, view.finest) - ops.blur(luma, 1.7 * view.finest))
         detail = self.edges.avoided(self.edges.slopes, _ISOTROPY, view.floor)
-        spectrum = self.forward(detail / ops.xp.sqrt(ops.blur(detail * detail, _NEIGHBOURHOOD) + view.floor**2 / 4))
+        energy = ops.blur(detail * detail, _NEIGHBOURHOOD)
+        # Print and other harsh detail would drown any mark on it, so it counts for less, like the very faint.
+        spectrum = self.forward(detail / ops.xp.sqrt(energy * (1 + energy * view.ceiling**-2) + view.floor**2 / 4))
         power = ops.box(abs(spectrum) ** 2, _SPECTRUM_BOX)
         self.spectrum = spectrum * (1 / ops.xp.sqrt(power + 0.3 * power.mean((-2, -1))[..., None, None] + 1e-12))
 
@@ -63,19 +70,37 @@ class Texture:
         """The spectrum of planes that are as large as this texture."""
         return self.ops.spectrum(planes, self.size)
 
-    def back(self, spectrum: Array) -> Array:
-        """The inverse of `forward`."""
-        return self.ops.planes(spectrum, self.size)[..., : self.shape[0], : self.shape[1]]
+    def filtered(self, response: Array = 1) -> Array:
+        """The texture itself, through a filter with this response."""
+        return self.back(self.spectrum * response)
 
-    def response(self, taps: Array) -> Array:
-        """The spectrum of an odd square of `taps`, centred on the origin."""
+    def back(self, spectrum: Array) -> Array:
+        """The inverse of `forward`; `spectrum` is used up."""
+        return self.ops.planes(spectrum, self.size, slice(self.shape[0]))[..., : self.shape[1]]
+
+    def response(self, taps: Floats) -> Array:
+        """The spectrum of odd squares of `taps`, centred on the origin."""
+        down, across = self._waves(taps)
+        return self.ops.array(down) @ self.ops.array(taps @ across.T)
+
+    def even_response(self, taps: Floats) -> Array:
+        """`response` for taps that a half turn leaves alone: it is real, and costs a quarter."""
+        down, across = self._waves(taps)
+        left, right = np.hstack([down.real, down.imag]), np.vstack([taps @ across.real.T, -taps @ across.imag.T])
+        return self.ops.array(left) @ self.ops.array(right)
+
+    def _waves(self, taps: Floats) -> tuple[NDArray[np.complex64], NDArray[np.complex64]]:
         reach = taps.shape[-1] // 2
-        height, width = self.size
-        down = np.exp(2j * np.pi * reach / height * np.arange(height)).astype(np.complex64)
-        across = np.exp(2j * np.pi * reach / width * np.arange(width // 2 + 1)).astype(np.complex64)
-        return self.forward(self.ops.array(taps)) * self.ops.array(down[:, None] * across)
+        return _waves(self.size[0], reach), _waves(self.size[1], reach)[: self.size[1] // 2 + 1]
 
     def lags(self, product: Array, reach: int) -> Array:
-        """The correlation whose spectrum is `product`, from -`reach` to `reach` on both axes."""
+        """The correlation whose spectrum is `product`, from -`reach` to `reach` on both axes; `product` is used up."""
         offsets = self.ops.array(np.arange(-reach, reach + 1))
-        return self.ops.planes(product, self.size)[..., offsets, :][..., offsets]
+        return self.ops.planes(product, self.size, offsets)[..., offsets]
+
+
+@functools.lru_cache(maxsize=128)
+def _waves(length: int, reach: int) -> NDArray[np.complex64]:
+    """The columns -`reach` to `reach` of the DFT matrix."""
+    roots = np.exp(-2j * np.pi / length * np.arange(length)).astype(np.complex64)
+    return np.asarray(roots[np.outer(np.arange(length), np.arange(-reach, reach + 1)) % length])

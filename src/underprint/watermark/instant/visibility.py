@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import math
+import numpy as np
+from numpy.typing import NDArray
 
 from underprint.backend import Array, backend_for
 
 _MOST_GRAIN = 0.0135
-_MOST_BLOTCHES = 0.143
+_MOST_BLOTCHES = 0.135
 
 
 def mask(plane: Array) -> Array:
@@ -18,7 +19,7 @@ def mask(plane: Array) -> Array:
     return (ops.xp.clip(activity, 0, 20) + 1) ** 0.36
 
 
-def invisible_rms(plane: Array, change: Array, magnification: float) -> float:
+def invisible_rms(plane: Array, change: Array, magnification: float) -> NDArray[np.float64]:
     """How many grey levels of `change`, whose own root mean square is one, a viewer does not notice.
 
     `magnification` is the picture's pixels to a working pixel. The constants were fitted to SSIM and SSIMULACRA 2.
@@ -29,11 +30,11 @@ def invisible_rms(plane: Array, change: Array, magnification: float) -> float:
     grain, blotches = _exposure(plane, change), _exposure(ops.resize(plane, half), ops.resize(change, half))
     # Enlarged, the mark is coarser and shows more; but a large picture is mostly seen reduced, so that levels off.
     enlargement = min(max(magnification, 1), 2) ** 0.77 * max(magnification / 2, 1) ** 0.37
-    return float(min(math.sqrt(_MOST_GRAIN / grain), _MOST_BLOTCHES * blotches**-0.415 / enlargement))
+    return np.asarray(np.minimum(np.sqrt(_MOST_GRAIN / grain), _MOST_BLOTCHES * blotches**-0.415 / enlargement))
 
 
-def _exposure(plane: Array, change: Array) -> float:
+def _exposure(plane: Array, change: Array) -> NDArray[np.float64]:
     """The change's energy against the local variance that masks it, much as SSIM measures it."""
     ops = backend_for(plane)
     variance = ops.box(plane * plane, 5) - ops.box(plane, 5) ** 2
-    return float((ops.box(change * change, 5) / (2 * variance + 60)).mean()) + 1e-9
+    return ops.numpy((change * change / (2 * variance + 60)).mean((-2, -1))).astype(np.float64) + 1e-9
