@@ -31,3 +31,7 @@ class CapacityError(UnderprintError):
 
 class NothingHiddenError(UnderprintError):
     """The picture holds no secret for this key."""
+
+
+class LedgerError(UnderprintError):
+    """A ledger cannot be opened, read or written."""

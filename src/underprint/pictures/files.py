@@ -27,7 +27,7 @@ def read(source: Source) -> PictureFile:
         metadata = stored.metadata.without_previews()
     losses = stored.losses if metadata == stored.metadata else [*stored.losses, PREVIEWS]
     raster = turned(stored.raster, stored.orientation)
-    return replace(stored, raster=raster, metadata=metadata, losses=list(dict.fromkeys(losses)))
+    return replace(stored, raster=raster, metadata=metadata, losses=list(dict.fromkeys(losses)), data=data)
 
 
 def read_for_detection(source: Source, min_pixels: int) -> Raster:

@@ -50,6 +50,7 @@ class PictureFile:
         losses: what no format can keep; `losses_in` adds what a given one cannot.
         orientation: the EXIF orientation under which the file stores its pixels.
         encoding: the format module's own record of how the file was written.
+        data: the file's own bytes.
     """
 
     raster: Raster
@@ -58,6 +59,7 @@ class PictureFile:
     losses: list[Loss] = field(default_factory=list)
     orientation: int = 1
     encoding: Any = field(default=None, repr=False)
+    data: bytes = field(default=b"", repr=False)
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypedDict
 
 from underprint.keys import Key
 from underprint.pictures import (
+    PictureFile,
     Pixels,
     Raster,
     Source,
@@ -26,21 +28,39 @@ from underprint.watermark.payload import Payload
 from underprint.watermark.results import Detection
 
 
+class MarkOptions(TypedDict, total=False):
+    """How to mark a file, for callers that pass it on; see `mark_file`."""
+
+    psnr: float | None
+    alpha: float | None
+    effort: int | None
+    allow_loss: bool
+
+
 @dataclass(frozen=True)
-class MarkedFile:
-    """A marked file that has been written.
+class MarkedCopy:
+    """A marked file that has been read back.
 
     Attributes:
-        path: where it is.
+        data: its bytes.
+        format: its format's name, such as "JPEG".
         psnr: the size of the mark in decibels, before any lossy encoding.
-        detection: what was read back from the file's own bytes.
+        detection: what was read back from `data`.
         left_out: what the source holds and this file does not, in words.
     """
 
-    path: Path
+    data: bytes = field(repr=False)
+    format: str
     psnr: float
     detection: Detection
     left_out: list[str]
+
+
+@dataclass(frozen=True)
+class MarkedFile(MarkedCopy):
+    """A marked copy that has been written to `path`."""
+
+    path: Path
 
 
 def mark_file(
@@ -66,11 +86,29 @@ def mark_file(
         allow_loss: go ahead even if the copy loses frames, pages, transparency or a C2PA signature.
         keep_format: write the source's format, whatever the extension; HEIC becomes JPEG.
     """
-    pixels_needed = network_for(key).pixels_needed
     check_destination(destination, force, sources=[] if isinstance(source, bytes) else [source])
-    asked_format = None if keep_format else format_for(destination)
-    picture = read(source)
-    format = asked_format or format_for_copy(picture.format)
+    format = None if keep_format else format_for(destination)
+    copy = marked_copy(
+        read(source), key, format, payload=payload, psnr=psnr, alpha=alpha, effort=effort, allow_loss=allow_loss
+    )
+    write_atomic(destination, copy.data, force)
+    return MarkedFile(**vars(copy), path=Path(destination))
+
+
+def marked_copy(
+    picture: PictureFile,
+    key: Key,
+    format: str | None = None,
+    *,
+    payload: Payload | None = None,
+    psnr: float | None = None,
+    alpha: float | None = None,
+    effort: int | None = None,
+    allow_loss: bool = False,
+) -> MarkedCopy:
+    """What `mark_file` writes, in `format` or else the picture's own."""
+    pixels_needed = network_for(key).pixels_needed
+    format = (format or format_for_copy(picture.format)).upper()
     left_out = check_losses(picture, format, allow_loss)
 
     def store(colour: Pixels) -> tuple[bytes, Raster]:
@@ -78,5 +116,4 @@ def mark_file(
         return data, read_for_detection(data, pixels_needed)
 
     marked = mark_raster(picture.raster, key, store, payload=payload, psnr=psnr, alpha=alpha, effort=effort)
-    write_atomic(destination, marked.stored, force)
-    return MarkedFile(Path(destination), marked.psnr, marked.detection, left_out)
+    return MarkedCopy(marked.stored, format, marked.psnr, marked.detection, left_out)

@@ -1,0 +1,124 @@
+"""Marking for a recipient, and tracing a copy back to them."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import secrets
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Self, Unpack
+
+from underprint.atomic import StrPath
+from underprint.keys import Key
+from underprint.ledger.backup import back_up
+from underprint.ledger.book import Book
+from underprint.ledger.database import Database
+from underprint.ledger.records import DEFAULT_OWNER, ID_BYTES, Record, checked_recipient, storable
+from underprint.ledger.thumbnails import thumbnail_of
+from underprint.ledger.tracing import Trace, trace
+from underprint.pictures import Picture, Source, check_destination, format_for, read, write_atomic
+from underprint.watermark.detection import Keys, distinct_keys, examine, suspect_raster
+from underprint.watermark.files import MarkedCopy, MarkOptions, marked_copy
+
+
+@dataclass(frozen=True)
+class RecordedCopy(MarkedCopy):
+    """A marked file's bytes, and the `record` of them that is already on the disk."""
+
+    record: Record
+
+
+class Ledger(Book):
+    """One owner's view of a ledger.
+
+    Args:
+        location: a SQLite file's path, a postgresql:// URL, or an open `Database`.
+        owner: whose records these are; no call reaches another's, except `backup`.
+        create: make the ledger if there is none.
+    """
+
+    def __init__(self, location: StrPath | Database, *, owner: str = DEFAULT_OWNER, create: bool = True) -> None:
+        super().__init__(location if isinstance(location, Database) else Database(location, create), owner)
+
+    def for_owner(self, owner: str) -> Ledger:
+        """Another owner's view, over the same connections."""
+        return Ledger(self.database, owner=owner)
+
+    def mark(
+        self,
+        source: Source,
+        key: Key,
+        *,
+        recipient: str | None = None,
+        name: str | None = None,
+        format: str | None = None,
+        **options: Unpack[MarkOptions],
+    ) -> RecordedCopy:
+        """Mark a file with a random id, and commit the record before giving the copy out.
+
+        The same file, name, key and recipient get the same id again, so a repeat makes no second record.
+
+        Args:
+            source: a path, or a file's bytes.
+            recipient: who the copy is for.
+            name: what to call the picture; by default its file's name.
+            format: such as "PNG"; by default the source's own.
+            options: psnr, alpha, effort and allow_loss, as for `underprint.mark_file`.
+        """
+        recipient = None if recipient is None else checked_recipient(recipient)
+        picture = read(source)
+        if name is None:
+            name = Path(source).name if isinstance(source, str | os.PathLike) else ""
+        known = self.earlier_record(picture.data, key, recipient=recipient, name=name)
+        payload = known.payload if known else secrets.token_bytes(ID_BYTES)
+        copy = marked_copy(picture, key, format, payload=payload, **options)
+        record = known
+        if record is None:
+            sha256 = hashlib.sha256(picture.data).hexdigest()
+            record = Record(payload.hex(), key.fingerprint, sha256, storable(name), recipient, False, datetime.now(UTC))
+            self.add(record, thumbnail_of(picture.raster))
+        return RecordedCopy(**vars(copy), record=record)
+
+    def mark_file(
+        self,
+        source: Source,
+        destination: StrPath,
+        key: Key,
+        *,
+        recipient: str | None = None,
+        name: str | None = None,
+        force: bool = False,
+        **options: Unpack[MarkOptions],
+    ) -> RecordedCopy:
+        """`mark`, and then write the copy in the format of its extension. Only `force` replaces a file."""
+        check_destination(destination, force, sources=[] if isinstance(source, bytes) else [source])
+        copy = self.mark(source, key, recipient=recipient, name=name, format=format_for(destination), **options)
+        write_atomic(destination, copy.data, force)
+        return copy
+
+    def earlier_record(self, original: bytes, key: Key, *, recipient: str | None, name: str) -> Record | None:
+        """The record that `mark` would use again for these."""
+        wanted = distinct_keys(key)[0].fingerprint, storable(name)
+        records = self.records_of(hashlib.sha256(original).hexdigest(), recipient)
+        return next((record for record in records if (record.key_fingerprint, record.picture_name) == wanted), None)
+
+    def trace(self, suspect: Picture | Source, key: Keys, *, alpha: float | None = None) -> Trace:
+        """Detect as `underprint.detect` does, look the id up, and check that the suspect shows the recorded picture."""
+        keys = distinct_keys(key)
+        raster = suspect_raster(suspect, keys)
+        return trace(self, raster, examine(raster, keys, alpha).detection())
+
+    def backup(self, destination: StrPath) -> None:
+        """Copy every owner's records to a new SQLite file or an empty PostgreSQL database. The copy is a ledger."""
+        back_up(self.database, destination)
+
+    def close(self) -> None:
+        self.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
