@@ -22,6 +22,10 @@ COMMANDS = {
     "keygen": "make a secret key",
     "mark": "put an invisible mark in pictures",
     "detect": "look for a mark, and read its payload",
+    "hide": "hide a picture or a file in a picture",
+    "reveal": "get back what was hidden",
+    "train": "train a model on a folder of pictures",
+    "bench": "measure the methods, and reproduce the papers' tables",
 }
 
 _EXAMPLES = """\

@@ -1,0 +1,1 @@
+"""Benchmarks: the papers' tables, and the figures in the docs."""

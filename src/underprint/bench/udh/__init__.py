@@ -1,0 +1,1 @@
+"""`underprint bench udh`: the shipped hiding methods, and the UDH supplement's tables and figures."""

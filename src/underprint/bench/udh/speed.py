@@ -1,0 +1,37 @@
+"""Hiding's speed, as ratios to the paper's R in the same runtime on the same machine."""
+
+from __future__ import annotations
+
+import timeit
+from collections.abc import Callable
+from functools import partial
+
+from underprint.bench.udh.tables import Table
+from underprint.errors import OptionError
+from underprint.hiding import METHODS, hide, reveal
+from underprint.keys import Key
+from underprint.pictures import Pixels
+
+_REPEATS = 10
+
+
+def against_paper(cover: Pixels, secret: Pixels) -> Table:
+    try:
+        from underprint.training.udh.export import exported
+        from underprint.training.udh.paper import PaperDesign, PaperHiding
+    except ImportError as error:
+        raise OptionError("timing the paper's R needs the train extra: pip install 'underprint[train]'") from error
+
+    paper = exported(PaperHiding(PaperDesign()), "paper")
+    baseline, key = _seconds(partial(paper.run, "reveal0", cover.transpose(2, 0, 1))), Key.generate()
+    rows = []
+    for method in METHODS:
+        hiding = _seconds(partial(hide, cover, secret, key, method))
+        revealing = _seconds(partial(reveal, hide(cover, secret, key, method), key))
+        rows.append([method, 1000 * hiding, 1000 * revealing, baseline / revealing])
+    note = f"The paper's R alone takes {1000 * baseline:.0f} ms."
+    return Table("Speed", ["Method", "`hide`, ms", "`reveal`, ms", "Times as fast as the paper's R"], rows, note)
+
+
+def _seconds(call: Callable[[], object]) -> float:
+    return min(timeit.repeat(call, number=1, repeat=_REPEATS))

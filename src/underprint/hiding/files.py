@@ -1,0 +1,171 @@
+"""Hiding and revealing from file to file."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from underprint import pictures
+from underprint.errors import OptionError, PictureError
+from underprint.hiding import methods
+from underprint.hiding.contents import Parcel, Secret, secret_pixels
+from underprint.hiding.memory import container_pixels, file_too_large
+from underprint.hiding.packing import MAX_FILE_BYTES
+from underprint.keys import Key
+from underprint.pictures import PictureFile, Pixels, Raster, StrPath, to_depth
+
+Paths = StrPath | Sequence[StrPath]
+
+_LOSSLESS_FORMATS = ("PNG", "TIFF", "BMP", "WEBP")
+_LOSSY_FORMATS = ("JPEG", "AVIF")
+
+
+@dataclass(frozen=True)
+class Hidden:
+    """What `hide_file` did. `losses` names what the covers had and the containers lack."""
+
+    method: str
+    paths: list[Path]
+    losses: list[str]
+
+
+@dataclass(frozen=True)
+class Revealed:
+    method: str
+    paths: list[Path]
+
+
+def hide_file(
+    cover: Paths,
+    secret: Paths,
+    key: Key | Sequence[Key | None] | None,
+    output: Paths,
+    *,
+    method: str | None = None,
+    model: StrPath | None = None,
+    exact: bool = False,
+    allow_loss: bool = False,
+    force: bool = False,
+) -> Hidden:
+    """Write a container for each cover, in the format that its `output` names. It keeps the cover's metadata.
+
+    Args:
+        secret: one file or several. Of a picture only the pixels are hidden; any other file is hidden exactly.
+        key: one key for all the secrets, or a key for each recipient, among whom they are dealt in equal runs.
+        exact: hide pictures byte for byte too, with their metadata.
+        allow_loss: go on if a picture would lose frames, transparency or the like.
+        force: replace outputs that exist.
+    """
+    covers, secrets, outputs = _paths(cover), _paths(secret), _paths(output)
+    keys = list(key) if isinstance(key, list | tuple) else [key]
+    if len(outputs) != len(covers) or len({path.resolve() for path in outputs}) < len(outputs):
+        raise OptionError("each cover needs an output of its own")
+    if not keys or len(secrets) % len(keys):
+        raise OptionError(f"{len(secrets)} secrets cannot be dealt evenly among {len(keys)} recipients")
+    chosen = methods.choose(method, model, keys)  # type: ignore[arg-type]
+    formats = [_surviving_format(path, chosen) for path in outputs]
+    _check_outputs(outputs, covers + secrets, force)
+
+    # As a new file: a JPEG cover's own tables and orientation would coarsen or move the blocks that hold the secret.
+    files = [replace(pictures.read(path), format="") for path in covers]
+    losses = [loss for pair in zip(files, formats, strict=True) for loss in pictures.check_losses(*pair, allow_loss)]
+    contents, each = [_read_secret(path, exact, allow_loss) for path in secrets], len(secrets) // len(keys)
+    parcels = [Parcel(key, contents[n * each : (n + 1) * each]) for n, key in enumerate(keys)]  # type: ignore[arg-type]
+    containers = chosen.hide([_cover_pixels(*pair) for pair in zip(files, formats, strict=True)], parcels)
+    encoded = [_encoded(*each_one) for each_one in zip(files, containers, formats, strict=True)]
+    for path, data in zip(outputs, encoded, strict=True):
+        pictures.write_atomic(path, data, force)
+    return Hidden(chosen.name, outputs, list(dict.fromkeys(losses)))
+
+
+def reveal_file(
+    container: Paths,
+    key: Key | None,
+    output: StrPath,
+    *,
+    model: StrPath | None = None,
+    recipient: int = 1,
+    force: bool = False,
+) -> Revealed:
+    """Write the secret to `output`: a file as it was, a picture in the format that the name asks for.
+
+    Several secrets are numbered: secret-1.png, secret-2.png. If there is nothing for the key, nothing is written.
+    """
+    containers, (target,) = _paths(container), _paths(output)
+    method, secrets = methods.search([container_pixels(path) for path in containers], key, model, recipient)
+    numbered = [target.parent / f"{target.stem}-{number}{target.suffix}" for number in range(1, len(secrets) + 1)]
+    outputs = numbered if len(secrets) > 1 else [target]
+    _check_outputs(outputs, containers, force)
+    encoded = [secret if isinstance(secret, bytes) else _secret_file(secret, target) for secret in secrets]
+    for path, data in zip(outputs, encoded, strict=True):
+        pictures.write_atomic(path, data, force)
+    return Revealed(method, outputs)
+
+
+def _paths(given: Paths) -> list[Path]:
+    paths = list(given) if isinstance(given, list | tuple) else [given]
+    if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise OptionError("a file is named by its path, and several by a list of paths")
+    return [Path(path) for path in paths]  # type: ignore[arg-type]
+
+
+def _check_outputs(outputs: list[Path], inputs: list[Path], force: bool) -> None:
+    for path in outputs:
+        if path.resolve() in {source.resolve() for source in inputs}:
+            raise OptionError(f"{path} is an input, and will not be overwritten; choose another name")
+        pictures.check_destination(path, force)
+
+
+def _surviving_format(path: Path, method: methods.Method) -> str:
+    format = pictures.format_for(path)
+    if format in _LOSSLESS_FORMATS or (method.survives_jpeg and format in _LOSSY_FORMATS):
+        return format
+    remedy = "write a PNG, or use the method udh-robust" if format in _LOSSY_FORMATS else "no method can; write a PNG"
+    raise OptionError(f"{method.name} would not survive {format}: {remedy}")
+
+
+def _cover_pixels(file: PictureFile, format: str) -> Pixels:
+    """As they will be read back: WebP has no grey."""
+    pixels = to_depth(file.raster.colour, np.uint8)
+    return pixels.repeat(3, 2) if format == "WEBP" and pixels.shape[2] == 1 else pixels
+
+
+def _encoded(file: PictureFile, container: Pixels, format: str) -> bytes:
+    if format in _LOSSLESS_FORMATS:
+        return pictures.encode(file, container, format, exact=True)
+    plain = replace(file, raster=file.raster.at_depth(np.uint8), metadata=file.metadata.for_channels(3))
+    return pictures.encode(plain, container, format)
+
+
+def _read_secret(path: Path, exact: bool, allow_loss: bool) -> Secret:
+    if not exact:
+        try:
+            picture = pictures.read(path)
+        except PictureError as error:
+            if pictures.has_picture_extension(path) and path.is_file():
+                raise PictureError(f"{error}; or hide the file as it is, with --exact") from error
+        else:
+            if not allow_loss and (lost := [loss.what for loss in picture.losses if loss.serious]):
+                raise PictureError(f"the secret would lose {lost[0]}; keep it with --exact, or use --allow-loss")
+            return secret_pixels(picture.raster)
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise file_too_large()
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise PictureError(f"cannot read {path}: {error.strerror}") from error
+    if len(content) > MAX_FILE_BYTES:
+        raise file_too_large()
+    return content
+
+
+def _secret_file(pixels: Pixels, path: Path) -> bytes:
+    picture, format = PictureFile(Raster.from_channels(pixels), format=""), pictures.format_for(path)
+    if any(loss.serious for loss in pictures.losses_in(picture, format)):
+        raise PictureError(f"the secret has transparency, which {format} cannot hold; write a PNG")
+    return pictures.encode(picture, picture.raster.colour, format, exact=format in _LOSSLESS_FORMATS)

@@ -1,0 +1,143 @@
+"""Secrets to bytes within a budget, and back. A file is kept exactly; a picture as well as the budget allows."""
+
+from __future__ import annotations
+
+import math
+import struct
+import zlib
+from collections.abc import Callable
+
+import numpy as np
+
+from underprint import pictures
+from underprint.errors import CapacityError, PictureError
+from underprint.hiding.contents import Secret, resized, size_of
+from underprint.pictures import Pixels, Raster
+from underprint.pictures.pillow_images import saved
+from underprint.pictures.raster import check_size
+
+MAX_FILE_BYTES = 256 * 2**20
+
+_SHAPE = struct.Struct(">BII")  # channels, or 0 for a file; height; width
+# Deflate's preset dictionary: the boxes that open an AVIF, which would otherwise take 275 bytes of a tiny budget.
+_AVIF_BOXES = (
+    b"\0\0\0 ftypavif\0\0\0\0avifmif1miafMA1A\0\0\0\xebmeta\0\0\0\0\0\0\0!hdlr\0\0\0\0\0\0\0\0pict\0\0\0\0\0\0\0\0\0\0"
+    b"\0\0\0\0\0\0\x0epitm\0\0\0\0\0\1\0\0\0\x1eiloc\0\0\0\0D\0\0\1\0\1\0\0\0\1\0\0\1\x13\0\0\1\0\0\0\0(iinf\0\0\0\0\0\1"
+    b"\0\0\0\x1ainfe\2\0\0\0\0\1\0\0av01Color\0\0\0\0jiprp\0\0\0Kipco\0\0\0\x14ispe\0\0\0\0\0\0\0@\0\0\0@\0\0\0\x10pixi"
+    b"\0\0\0\0\3\x08\x08\x08\0\0\0\x0cav1C\x81 \0\0\0\0\0\x13colrnclx\0\1\0\r\0\6\x80\0\0\0\x17ipma\0\0\0\0\0\0\0\1\0\1"
+    b"\4\1\2\x83\4\0\0\1\0mdat\x12\0\n\t8\x15\x7f\xfd\xa4\x044\x1a@2"
+)
+_RAW_DEFLATE = -15
+_CHUNK_BYTES = 2**20
+_LOWEST_QUALITY, _HIGHEST_QUALITY = 8, 99
+_SAMPLE_PIXELS, _SAMPLE_ROWS = 2**17, 32
+_MAX_SIDE, _MIN_PIXELS = 16383, 16 * 16
+_QUICK_PIXELS = 2**20
+_JPEG_BITS_PER_PIXEL = 3
+
+
+def pack_file(content: bytes, budget: int) -> bytes | None:
+    """`content` deflated, or None as soon as that is seen not to fit."""
+    deflater = zlib.compressobj(wbits=_RAW_DEFLATE, zdict=_AVIF_BOXES)
+    packed = bytearray(deflater.compress(_SHAPE.pack(0, 0, 0)))
+    for start in range(0, len(content), _CHUNK_BYTES):
+        packed += deflater.compress(content[start : start + _CHUNK_BYTES])
+        if len(packed) > budget:
+            return None
+    packed += deflater.flush()
+    return bytes(packed) if len(packed) <= budget else None
+
+
+def pack_picture(pixels: Pixels, budget: int) -> bytes:
+    """The best of `pixels` that fits: lossless, or else compressed, or else shrunk and compressed."""
+    height, width, channels = pixels.shape
+    shape = _SHAPE.pack(channels, height, width)
+    # No photo is worth coding at under a sixteenth of a bit per pixel.
+    scale = min(1, _MAX_SIDE / max(height, width), math.sqrt(max(budget, 0) * 128 / (height * width)))
+    if max(height, width) <= _MAX_SIDE and (packed := _fitted(pixels, budget, shape, _lossless, range(1))):
+        return packed
+    while scale == 1 or height * width * scale**2 >= _MIN_PIXELS:
+        smaller = resized(pixels, (max(1, int(height * scale)), max(1, int(width * scale))))
+        qualities = range(_LOWEST_QUALITY, _HIGHEST_QUALITY + 1)
+        if packed := _fitted(smaller, budget, shape, _lossy_coder(smaller, budget), qualities):
+            return packed
+        scale *= 0.75
+    raise CapacityError(
+        f"a {width}x{height} secret cannot be brought down to {max(budget, 0)} bytes; use a larger cover"
+    )
+
+
+def unpack(packed: bytes, count: int | None = None) -> list[Secret]:
+    """The secrets that follow one another in `packed`, or its first `count`."""
+    secrets: list[Secret] = []
+    while packed and len(secrets) != count:
+        inflater = zlib.decompressobj(_RAW_DEFLATE, _AVIF_BOXES)
+        try:
+            item = inflater.decompress(packed, _SHAPE.size + MAX_FILE_BYTES + 1)
+            channels, height, width = _SHAPE.unpack_from(item)
+        except (zlib.error, struct.error) as error:
+            raise PictureError("the hidden secret is malformed") from error
+        if not inflater.eof or channels > 4:
+            raise PictureError("the hidden secret is malformed or too large")
+        content = item[_SHAPE.size :]
+        secrets.append(_decoded(content, height, width, channels) if channels else content)
+        packed = inflater.unused_data
+    return secrets
+
+
+def _decoded(content: bytes, height: int, width: int, channels: int) -> Pixels:
+    check_size(height, width)
+    raster = pictures.read(content).raster
+    # Codecs turn grey into RGB, and drop an alpha that is all opaque.
+    pixels = raster.colour[..., : 1 if channels < 3 else 3]
+    if channels in (2, 4):
+        pixels = np.dstack([pixels, np.full_like(pixels[..., 0], 255) if raster.alpha is None else raster.alpha])
+    return resized(pixels, (height, width))
+
+
+_Coder = Callable[[Raster, int], bytes]
+
+
+def _lossless(raster: Raster, _: int) -> bytes:
+    effort = 4 if raster.colour[..., 0].size <= 128 * 128 else 1
+    return saved(raster, "WEBP", lossless=True, exact=True, method=effort, quality=10)
+
+
+def _lossy_coder(pixels: Pixels, budget: int) -> _Coder:
+    """AVIF, but for a large picture with bytes to spare, where JPEG looks the same and is many times as fast."""
+    count = math.prod(size_of(pixels))
+    if count > _QUICK_PIXELS and pixels.shape[2] in (1, 3) and 8 * budget >= _JPEG_BITS_PER_PIXEL * count:
+        return lambda raster, quality: saved(raster, "JPEG", quality=quality, subsampling="4:4:4")
+    speed = 6 if count <= _SAMPLE_PIXELS else 8 if count <= _QUICK_PIXELS else 9
+    options = {"speed": speed, "subsampling": "4:4:4", "advanced": {"tune": "psnr"}}
+    return lambda raster, quality: saved(raster, "AVIF", quality=quality, **options)
+
+
+def _fitted(pixels: Pixels, budget: int, shape: bytes, coder: _Coder, qualities: range) -> bytes | None:
+    """`pixels` at about the highest of `qualities` that fits. A large picture is judged by a sample of its rows."""
+
+    def coded(part: Pixels, quality: int) -> bytes:
+        content = coder(Raster.from_channels(part), quality)
+        deflater = zlib.compressobj(9 if len(content) < _CHUNK_BYTES else 0, wbits=_RAW_DEFLATE, zdict=_AVIF_BOXES)
+        return deflater.compress(shape + content) + deflater.flush()
+
+    stride = math.ceil(math.prod(size_of(pixels)) / _SAMPLE_PIXELS)
+    stride = max(1, min(stride, len(pixels) // (4 * _SAMPLE_ROWS)))
+    sample = pixels[np.arange(len(pixels)) // _SAMPLE_ROWS % stride == stride // 2]
+    allowed = budget * len(sample) / len(pixels)
+    while qualities:
+        best, low, high = None, 0, len(qualities)
+        while low < high:
+            middle = (low + high) // 2
+            trial = coded(sample, qualities[middle])
+            if len(trial) <= allowed:
+                best, low = trial, middle + 1
+            else:
+                high = middle
+        if best is None or stride == 1:
+            return best
+        whole = coded(pixels, qualities[low - 1])
+        if len(whole) <= budget:
+            return whole
+        allowed, qualities = 0.97 * len(best) * budget / len(whole), qualities[: low - 1]
+    return None

@@ -1,0 +1,154 @@
+"""The `sealed` method: compress to fit, encrypt, and scatter over the covers' samples."""
+
+from __future__ import annotations
+
+import math
+import secrets
+import struct
+from dataclasses import astuple, dataclass
+
+import numpy as np
+
+from underprint.errors import CapacityError, NothingHiddenError, OptionError, PictureError
+from underprint.hiding import packing
+from underprint.hiding.contents import Lane, Parcel, Secret, size_of
+from underprint.hiding.digits import Samples, Scatter, capacity, digits_per_word
+from underprint.hiding.keyed_draws import TAG_BYTES, Cipher
+from underprint.keys import Key
+from underprint.pictures import Pixels
+
+VERSION = 1
+MAX_RECIPIENTS, MAX_COVERS = 8, 255
+
+# Base 3 changes a cover least for each bit. Pictures get base 4, or more until they have 3 bits per pixel.
+_BASES, _PICTURE_BASES, _PICTURE_BITS_PER_PIXEL = range(3, 17), range(4, 12), 3
+_NONCE_BYTES = 16
+_HEADER = struct.Struct(f">BBBBI{_NONCE_BYTES}s")
+_HEADER_BYTES, _HEADER_BASE = TAG_BYTES + _HEADER.size, 4
+_HEADER_SAMPLES = _HEADER_BYTES // 8 * digits_per_word(_HEADER_BASE)
+
+
+@dataclass(frozen=True)
+class _Header:
+    """Describes piece `index`, of `length` bytes, of a cipher text that is cut into `count`."""
+
+    version: int
+    base: int
+    index: int
+    count: int
+    length: int
+    nonce: bytes
+
+
+def hide(covers: list[Pixels], parcels: list[Parcel]) -> list[Pixels]:
+    if len(parcels) > MAX_RECIPIENTS or len(covers) > MAX_COVERS:
+        raise OptionError(f"sealed takes at most {MAX_RECIPIENTS} recipients and {MAX_COVERS} covers")
+    containers = [np.array(cover, order="C") for cover in covers]
+    for index, parcel in enumerate(parcels):
+        assert parcel.key is not None
+        lanes = [container.reshape(-1)[Lane(index, len(parcels)).places] for container in containers]
+        _write(lanes, parcel.secrets, parcel.key)
+    return containers
+
+
+def reveal(containers: list[Pixels], key: Key) -> list[Secret] | None:
+    """The secrets for `key`, from all of their containers in any order; None if there is no sign of any."""
+    found = [piece for container in containers if (piece := _read_piece(container.reshape(-1), key))]
+    if not found:
+        return None
+    if len(found) < len(containers) or len({header.nonce for header, _ in found}) > 1:
+        raise OptionError("these containers were not made together; reveal them apart")
+    pieces, header = {header.index: piece for header, piece in found}, found[0][0]
+    if len(pieces) < header.count:
+        raise OptionError(f"the secret is spread over {header.count} containers; give them all, not {len(pieces)}")
+    packed = Cipher(key, "sealed/body", header.nonce).decrypt(b"".join(pieces[n] for n in sorted(pieces)))
+    if packed is None:
+        raise NothingHiddenError("nothing here can be read: a secret was sealed for this key, but pixels have changed")
+    return packing.unpack(packed)
+
+
+def _write(lanes: list[Samples], contents: list[Secret], key: Key) -> None:
+    rooms = [len(lane) - _HEADER_SAMPLES for lane in lanes]
+    if min(rooms) < _HEADER_SAMPLES:
+        raise CapacityError(
+            f"a cover needs at least {2 * _HEADER_SAMPLES} samples for each recipient; use a larger one"
+        )
+    nonce = secrets.token_bytes(_NONCE_BYTES)
+    sealed = Cipher(key, "sealed/body", nonce).encrypt(_packed(contents, rooms))
+    base = next(base for base in _BASES if _budget(rooms, base) + TAG_BYTES >= len(sealed))
+    sizes = [capacity(room, base) for room in rooms]
+    cuts = [len(sealed) * sum(sizes[:index]) // sum(sizes) for index in range(len(lanes) + 1)]
+    for index, lane in enumerate(lanes):
+        piece = sealed[cuts[index] : cuts[index + 1]]
+        header = _Header(VERSION, base, index, len(lanes), len(piece), nonce)
+        scatter = _header_scatter(lane, key)
+        scatter.write(lane, Cipher(key, "sealed/header").encrypt(_HEADER.pack(*astuple(header))))
+        free = _without(lane, scatter)
+        body = lane[free]
+        _body_scatter(body, header, key).write(body, piece)
+        lane[free] = body
+
+
+def _find(samples: Samples, key: Key) -> tuple[Lane, _Header] | None:
+    cipher = Cipher(key, "sealed/header")
+    for lane in Lane.up_to(MAX_RECIPIENTS):
+        share = samples[lane.places]
+        if len(share) >= _HEADER_SAMPLES and (fields := cipher.decrypt(_header_scatter(share, key).read(share))):
+            return lane, _Header(*_HEADER.unpack(fields))
+    return None
+
+
+def _read_piece(samples: Samples, key: Key) -> tuple[_Header, bytes] | None:
+    if not (found := _find(samples, key)):
+        return None
+    share, header = samples[found[0].places], found[1]
+    body = share[_without(share, _header_scatter(share, key))]
+    if header.version != VERSION:
+        raise PictureError(f"the secret is sealed in format {header.version}; upgrade Underprint to read it")
+    if header.base not in _BASES or header.length > capacity(len(body), header.base):
+        raise PictureError("the hidden secret is malformed")
+    return header, _body_scatter(body, header, key).read(body)
+
+
+def _header_scatter(lane: Samples, key: Key) -> Scatter:
+    return Scatter(key, "sealed/header-places", b"", len(lane), _HEADER_BYTES, _HEADER_BASE)
+
+
+def _body_scatter(body: Samples, header: _Header, key: Key) -> Scatter:
+    return Scatter(key, "sealed/places", header.nonce + bytes([header.index]), len(body), header.length, header.base)
+
+
+def _without(lane: Samples, scatter: Scatter) -> Pixels:
+    free = np.ones(len(lane), bool)
+    free[scatter.places()] = False
+    return free
+
+
+def _budget(rooms: list[int], base: int) -> int:
+    return sum(capacity(room, base) for room in rooms) - TAG_BYTES
+
+
+def _packed(contents: list[Secret], rooms: list[int]) -> bytes:
+    """Files take what they need; pictures share the rest by area, smallest first, passing on what they spare."""
+    packed: dict[int, bytes] = {}
+    areas: dict[int, int] = {}
+    most = _budget(rooms, _BASES[-1])
+    for index, secret in enumerate(contents):
+        if not isinstance(secret, bytes):
+            areas[index] = math.prod(size_of(secret))
+        elif file := packing.pack_file(secret, most - sum(map(len, packed.values()))):
+            packed[index] = file
+        else:
+            raise CapacityError(
+                f"the secret does not compress to the {max(most, 0)} bytes there is room for; use a larger cover"
+            )
+    wanted = sum(map(len, packed.values())) + sum(areas.values()) * _PICTURE_BITS_PER_PIXEL // 8
+    bases = _BASES[1:] if packed else _PICTURE_BASES
+    budget = _budget(rooms, next((base for base in bases if _budget(rooms, base) >= wanted), bases[-1]))
+    for index in sorted(areas, key=areas.__getitem__):
+        share = (budget - sum(map(len, packed.values()))) * areas[index] // sum(areas.values())
+        picture = contents[index]
+        assert not isinstance(picture, bytes)
+        packed[index] = packing.pack_picture(picture, share)
+        del areas[index]
+    return b"".join(packed[index] for index in sorted(packed))

@@ -1,0 +1,1 @@
+"""The UDH methods, run by ONNX Runtime from model files that `underprint train udh` writes."""

@@ -1,0 +1,1 @@
+"""Training recipes. All but `squares` need the `train` extra."""

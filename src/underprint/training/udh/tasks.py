@@ -1,0 +1,202 @@
+"""How each kind of model is fed, scored and optimised."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from underprint.training.folder import PicturePool
+from underprint.training.muon import kernel_muon, matrix_muon
+from underprint.training.udh.distortions import DISTORTIONS, stored
+from underprint.training.udh.keyed import KeyedDesign, KeyedHiding
+from underprint.training.udh.keyed_networks import SECRET_BLOCK, Trunk
+from underprint.training.udh.paper import PaperDesign, PaperHiding
+
+LUMA = torch.tensor([0.299, 0.587, 0.114])
+SECRET_WEIGHT = 0.75
+PAPER_CELL = 8  # pixels: 256 bits at 128x128
+READER_WEIGHT = 0.15
+START_PICTURES = 256
+WARM_UP_STEPS = 50
+VALIDATION_BATCH = 8
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How long and on what to train. Pictures are squashed to `side`, and `crop` of that is seen at a time.
+
+    Without `muon`, the optimiser is the paper's: Adam, whose rate drops tenfold half way.
+    """
+
+    steps: int
+    batch: int
+    side: int
+    crop: int
+    rate: float
+    muon: bool = True
+
+
+def shrunk(pictures: Tensor, factor: int) -> Tensor:
+    if factor == 1:
+        return pictures
+    small: Tensor = functional.interpolate(pictures, scale_factor=1 / factor, mode="bilinear", antialias=True)
+    return small.round()
+
+
+def with_barcodes(secrets: Tensor, share: float, cell: int | None = None) -> Tensor:
+    """`secrets`, with about `share` of them replaced by random barcodes with cells of `cell` pixels, or else 4 or 8."""
+    if not share:
+        return secrets
+    count, _, side, _ = secrets.shape
+    cells = max(1, side // (cell or (4 if torch.rand(()) < 0.8 else 8)))
+    barcodes = functional.interpolate(255 * torch.rand(count, 1, cells, cells).round(), side).to(secrets)
+    return torch.where(torch.rand_like(secrets[:, :1, :1, :1]) < share, barcodes, secrets)
+
+
+def apd(first: Tensor, second: Tensor) -> float:
+    """The average pixel discrepancy: the mean absolute difference, from 0 to 255."""
+    return float((first - second).abs().mean())
+
+
+class HidingTask(ABC):
+    """What the two kinds share. `pictures_each` is how many covers and how many secrets make one sample."""
+
+    pictures_each = (1, 1)
+
+    def __init__(self, effort: Effort, pools: tuple[PicturePool, PicturePool], device: torch.device) -> None:
+        self.effort, (self.pool, self.held_out), self.device = effort, pools, device
+
+    @abstractmethod
+    def shaped(self, covers: Tensor, secrets: Tensor) -> tuple[Tensor, Tensor]:
+        """Full-size colour pictures, brought to the sizes and channels that the model takes."""
+
+    @abstractmethod
+    def round_trip(self, covers: Tensor, secrets: Tensor) -> tuple[Tensor, Tensor]:
+        """8-bit containers, and the secrets revealed from them."""
+
+    def rate(self, step: int, steps: int) -> float:
+        if self.effort.muon:
+            return min(step / WARM_UP_STEPS, 1 - (step - 1) / steps)
+        return 1.0 if step <= steps / 2 else 0.1
+
+    def draw(self, count: int) -> tuple[Tensor, Tensor]:
+        crop = self.effort.crop
+        covers, secrets = (
+            self.pool.batch(count * each, crop, self.device).reshape(count, -1, crop, crop)
+            for each in self.pictures_each
+        )
+        return self.shaped(covers, secrets)
+
+    def samples(self, pool: PicturePool) -> list[tuple[Tensor, Tensor]]:
+        """Batches in which each picture of `pool` is a cover, and the pictures after it are its secrets."""
+        covers, secrets = self.pictures_each
+        batches = []
+        for firsts in torch.split(torch.arange(len(pool)), VALIDATION_BATCH):
+            runs = pool.squares[(firsts[:, None] + torch.arange(covers + secrets)) % len(pool)]
+            stacked = runs.flatten(1, 2).to(self.device, torch.float32)
+            batches.append(self.shaped(stacked[:, : 3 * covers], stacked[:, 3 * covers :]))
+        return batches
+
+    @torch.no_grad()
+    def validate(self, pool: PicturePool | None = None) -> dict[str, float]:
+        pool = pool or self.held_out
+        totals = {"cover APD": 0.0, "secret APD": 0.0}
+        for covers, secrets in self.samples(pool):
+            containers, revealed = self.round_trip(covers, secrets)
+            totals["cover APD"] += apd(containers, covers) * len(covers) / len(pool)
+            totals["secret APD"] += apd(stored(revealed), secrets) * len(covers) / len(pool)
+        return totals
+
+
+class PaperTask(HidingTask):
+    """The paper's recipe: float containers, and mean squared errors."""
+
+    def __init__(
+        self, design: PaperDesign, effort: Effort, pools: tuple[PicturePool, PicturePool], device: torch.device
+    ) -> None:
+        super().__init__(effort, pools, device)
+        self.model = PaperHiding(design).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.design, self.pictures_each = design, (design.covers, design.secrets * design.recipients)
+
+    def shaped(self, covers: Tensor, secrets: Tensor) -> tuple[Tensor, Tensor]:
+        if self.design.blank_cover:
+            covers = torch.full_like(covers, 128)
+        if self.design.grey_cover:
+            covers = torch.einsum("npcyx,c->npyx", torch.unflatten(covers, 1, (-1, 3)), LUMA.to(covers)).round()
+        return shrunk(covers, self.design.secret_scale), secrets
+
+    def received(self, containers: Tensor, covers: Tensor) -> Tensor:
+        """What R is given: each container, distorted."""
+        as_pictures = (-1, self.design.cover_channels, *covers.shape[2:])
+        distort = DISTORTIONS[self.design.distortion]
+        return distort(containers.reshape(as_pictures), covers.reshape(as_pictures)).reshape(covers.shape)
+
+    def round_trip(self, covers: Tensor, secrets: Tensor) -> tuple[Tensor, Tensor]:
+        containers = stored(covers + self.model.residual(covers, secrets))
+        return containers, self.model.reveal(self.received(containers, covers))
+
+    def loss(self) -> Tensor:
+        covers, secrets = self.draw(self.effort.batch)
+        secrets = with_barcodes(secrets, self.design.barcode_share, PAPER_CELL)
+        residual = self.model.residual(covers, secrets)
+        revealed = self.model.reveal(self.received(covers + residual, covers))
+        loss: Tensor = residual.square().mean() + SECRET_WEIGHT * functional.mse_loss(revealed, secrets)
+        return loss / 255**2
+
+    def optimizers(self) -> list[torch.optim.Optimizer]:
+        trained = [parameter for parameter in self.model.parameters() if parameter.requires_grad]
+        if not self.effort.muon:
+            return [torch.optim.Adam(trained, self.effort.rate, (0.5, 0.999), fused=True)]
+        kernels = [parameter for parameter in trained if parameter.ndim == 4]
+        others = [parameter for parameter in trained if parameter.ndim != 4]
+        return [kernel_muon(kernels, self.effort.rate), torch.optim.Adam(others, self.effort.rate, fused=True)]
+
+
+class KeyedTask(HidingTask):
+    """A closed-form start, then Muon on the hidden layers."""
+
+    def __init__(
+        self, design: KeyedDesign, effort: Effort, pools: tuple[PicturePool, PicturePool], device: torch.device
+    ) -> None:
+        super().__init__(effort, pools, device)
+        self.design, self.model = design, KeyedHiding(design)
+        squares = self.pool.squares[torch.randint(len(self.pool), (2, START_PICTURES))].float()
+        self.model.start_from(*self.shaped(*squares))
+        self.model.to(device)
+        for module in self.model.modules():
+            if isinstance(module, Trunk):
+                module.half_precision = _has_fast_bfloat16(device)
+
+    def shaped(self, covers: Tensor, secrets: Tensor) -> tuple[Tensor, Tensor]:
+        return covers, shrunk(secrets, self.design.block // SECRET_BLOCK)
+
+    def round_trip(self, covers: Tensor, secrets: Tensor) -> tuple[Tensor, Tensor]:
+        containers, revealed, _ = self.model(covers, secrets, self.design.start_distortion)
+        return containers, revealed
+
+    def loss(self) -> Tensor:
+        covers, secrets = self.draw(self.effort.batch)
+        secrets = with_barcodes(secrets, self.design.barcode_share)
+        _, revealed, reader_loss = self.model(covers, secrets)
+        # The root keeps the few samples under heavy distortion from drowning out the rest.
+        errors = (revealed - secrets).abs().mean((1, 2, 3))
+        loss: Tensor = (errors + 1).sqrt().mean() + READER_WEIGHT * reader_loss
+        return loss
+
+    def optimizers(self) -> list[torch.optim.Optimizer]:
+        named = dict(self.model.named_parameters())
+        matrices = [named.pop(name) for name in list(named) if name.endswith(".matrix")]
+        return [
+            matrix_muon(matrices, self.effort.rate),
+            torch.optim.Adam(named.values(), self.effort.rate / 2, (0.9, 0.98), fused=True),
+        ]
+
+
+def _has_fast_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
