@@ -45,6 +45,25 @@ MIGRATIONS: list[tuple[str, ...]] = [
             PRIMARY KEY (owner, id))""",
         "CREATE INDEX manifests_by_binding ON manifests (binding, owner)",
     ),
+    (  # the service's
+        "CREATE TABLE owners (id TEXT PRIMARY KEY, name TEXT NOT NULL UNIQUE, created_at TEXT NOT NULL)",
+        """CREATE TABLE tokens (
+            id TEXT PRIMARY KEY,
+            owner TEXT NOT NULL REFERENCES owners (id),
+            sha256 TEXT NOT NULL UNIQUE,
+            label TEXT NOT NULL,
+            created_at TEXT NOT NULL)""",
+        """CREATE TABLE hosted_keys (
+            owner TEXT NOT NULL REFERENCES owners (id),
+            fingerprint TEXT NOT NULL,
+            label TEXT NOT NULL,
+            sealed {blob} NOT NULL,
+            sealed_by TEXT NOT NULL,
+            registered_at TEXT NOT NULL,
+            public BOOLEAN NOT NULL,
+            public_manifests BOOLEAN NOT NULL,
+            PRIMARY KEY (owner, fingerprint))""",
+    ),
 ]
 
 _MIGRATION_LOCK = 0x756E6465  # any number that all writers agree on
