@@ -17,6 +17,7 @@ SECRET_BYTES = 32
 KEY_FILE_VARIABLE = "UNDERPRINT_KEY_FILE"
 
 _MAX_FILE_BYTES = 4096
+_TRAINED_FILE_START = b"underprint1-trained-"
 
 
 class Key:
@@ -47,6 +48,8 @@ class Key:
         if not isinstance(line, str):
             raise KeyFileError(f"a key's line is text, not {type(line).__name__}")
         kind, secret = parse_line(line, passphrase)
+        if kind in ("trained", "signature"):
+            raise KeyFileError("this line is only a part of a trained key; load the key's whole file")
         if kind != cls.kind:
             raise KeyFileError(f"the key is of the kind '{kind}', which needs a newer Underprint")
         return cls(secret)
@@ -61,6 +64,10 @@ class Key:
         try:
             with source.open("rb") as file:
                 data = file.read(_MAX_FILE_BYTES)
+                if data.startswith(_TRAINED_FILE_START):
+                    from underprint.watermark.trained.key import TrainedKey
+
+                    return TrainedKey.from_file_content(data + file.read(), passphrase)
             # Notepad and PowerShell may have saved it as UTF-16, which is told apart just as it is for JSON.
             return cls.from_text(data.decode(json.detect_encoding(data), "replace"), passphrase=passphrase)
         except OSError as error:
@@ -72,11 +79,15 @@ class Key:
         """The key as one line, which is as secret as the key unless a `passphrase` locks it."""
         return format_line(self.kind, self._secret, passphrase)
 
+    def file_content(self, passphrase: str | None) -> bytes:
+        """What `save` writes."""
+        return f"{self.to_text(passphrase=passphrase)}\n".encode()
+
     def save(self, path: StrPath, *, passphrase: str | None = None) -> None:
         """Write the key to a new file that only its owner can read. An existing file is never replaced."""
         target = _checked_path(path)
         try:
-            write_whole(target.absolute(), f"{self.to_text(passphrase=passphrase)}\n".encode(), mode=0o600)
+            write_whole(target.absolute(), self.file_content(passphrase), mode=0o600)
         except FileExistsError as error:
             raise KeyFileError(
                 f"{target} already exists, and a key never replaces a file; choose another name"

@@ -31,7 +31,7 @@ def add_json(parser: argparse.ArgumentParser) -> None:
 
 
 def add_alpha(parser: argparse.ArgumentParser, meaning: str) -> None:
-    parser.add_argument("--alpha", type=float, metavar="P", help=f"{meaning} (default: 1e-9)")
+    parser.add_argument("--alpha", type=float, metavar="P", help=f"{meaning} (default: 1e-9; trained keys: 1e-6)")
 
 
 def load_key(arguments: argparse.Namespace) -> Key:

@@ -8,7 +8,7 @@ from pathlib import Path
 from uuid import UUID
 
 from underprint.watermark.payload import Payload
-from underprint.watermark.results import Detection, Geometry
+from underprint.watermark.results import Detection, Geometry, PaperTests
 
 _PAYLOAD_TYPES = {str: "text", int: "integer", UUID: "uuid", bytes: "bytes"}
 
@@ -24,19 +24,26 @@ def detection_record(path: Path, detection: Detection) -> dict[str, object]:
         "payload_type": None if payload is None else _PAYLOAD_TYPES[type(payload)],
         "geometry": geometry and dataclasses.asdict(geometry),
         "key_fingerprint": detection.key_fingerprint,
-    }
+    } | ({"tests": dataclasses.asdict(detection.tests)} if detection.tests else {})
 
 
 def verdict(detection: Detection, *, name_key: bool = False) -> str:
     """One line for a person. The payload, which its author chose, comes last so that it cannot pose as the rest."""
+    tests = [tests_phrase(detection.tests)] if detection.tests else []
     if not detection.found:
-        return "no mark found"
+        return "; ".join(["no mark found", *tests])
     parts = [f"mark found, {p_value_phrase(detection)}"]
     if name_key:
         parts.append(f"key {detection.key_fingerprint}")
     if detection.geometry:
         parts.append(geometry_phrase(detection.geometry))
-    return "; ".join([*parts, payload_phrase(detection)])
+    return "; ".join([*parts, *(tests or [payload_phrase(detection)])])
+
+
+def tests_phrase(tests: PaperTests) -> str:
+    return (
+        f"log10 p: length {tests.log10_length:.1f}, angle {tests.log10_angle:.1f}, combined {tests.log10_combined:.1f}"
+    )
 
 
 def p_value_phrase(detection: Detection) -> str:

@@ -40,11 +40,12 @@ class Finding:
         return self.found and self.evidence.complete and self.evidence.payload == payload
 
     def detection(self) -> Detection:
-        """What a caller is told. Nothing but the p-value is given unless the mark was found."""
-        log10_p, payload = self.log_p / math.log(10), self.evidence.payload
+        """What a caller is told. Nothing but p-values is given unless the mark was found."""
+        log10_p, payload, tests = self.log_p / math.log(10), self.evidence.payload, self.evidence.tests
         if not self.found:
-            return Detection(False, log10_p)
-        return Detection(True, log10_p, payload and payload.value, self.evidence.geometry(), self.key.fingerprint)
+            return Detection(False, log10_p, tests=tests)
+        geometry = self.evidence.geometry()
+        return Detection(True, log10_p, payload and payload.value, geometry, self.key.fingerprint, tests)
 
 
 @overload
@@ -58,7 +59,8 @@ def detect(picture: Picture | Source | Tensor, key: Keys, *, alpha: float | None
         picture: a NumPy array (RGB order), a PIL image, a path, or a file's bytes; or a B x C x H x W tensor in
             0..1, which gives a list.
         key: one key or several. With several, the first mark found is reported.
-        alpha: the highest acceptable chance of finding a mark that is not there; 1e-9 by default.
+        alpha: the highest acceptable chance of finding a mark that is not there. By default it is 1e-9, or 1e-6 if
+            all the keys are trained.
     """
     if is_tensor(picture):
         from underprint.watermark.tensors import detect_batch

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
-from underprint.errors import CapacityError
+from underprint.errors import AlreadyMarkedError, CapacityError
 from underprint.keys import Key
 from underprint.pictures import PictureT, Pixels, Raster, as_raster, like
 from underprint.watermark.detection import Finding, examine, is_tensor
 from underprint.watermark.luma import psnr_between
-from underprint.watermark.network import network_for
+from underprint.watermark.network import BatchNetwork, network_for
 from underprint.watermark.options import checked_alpha, checked_effort, checked_psnr
 from underprint.watermark.payload import Packed, Payload, pack
 from underprint.watermark.results import Detection
@@ -82,9 +82,11 @@ def mark(
     Args:
         picture: a NumPy array (RGB order), a PIL image or a B x C x H x W tensor in 0..1; the result is of that kind.
         payload: text, an integer, a UUID or bytes, of 1 to 32 bytes; None for a bare mark. For a tensor, it may
-            be a list with one for each picture.
-        psnr: the least PSNR in decibels. By default the strength follows visibility, and stays above 40.
-        alpha: the false-positive probability at which the mark must read back; 1e-9 by default.
+            be a list with one for each picture. A trained key takes none.
+        psnr: the least PSNR in decibels. By default the strength follows visibility, and stays above 40; a trained
+            key takes 42, or 40 where that does not read back.
+        alpha: the false-positive probability at which the mark must read back; 1e-9 by default, and 1e-6 with a
+            trained key.
         effort: 1 (the default) to 10; more spends longer on making the mark outlast edits.
 
     Raises:
@@ -96,12 +98,42 @@ def mark(
 
         return mark_batch(picture, key, payload=payload, psnr=psnr, alpha=alpha, effort=effort)
     raster = as_raster(picture)
+    store = _in_memory(picture, raster)
+    return mark_raster(raster, key, store, payload=payload, psnr=psnr, alpha=alpha, effort=effort).stored
 
-    def store(colour: Pixels) -> tuple[Any, Raster]:
+
+def mark_many(
+    pictures: Iterable[PictureT],
+    key: Key,
+    *,
+    payload: Payload | None = None,
+    psnr: float | None = None,
+    alpha: float | None = None,
+    effort: int | None = None,
+) -> list[PictureT]:
+    """`mark` for pictures of any sizes, which a trained key works on together. A refusal gives its picture's index."""
+    originals, network = list(pictures), network_for(key)
+    rasters = [as_raster(picture) for picture in originals]
+    all_tries: Iterable[Iterator[Pixels] | None] = [None] * len(rasters)
+    if isinstance(network, BatchNetwork):
+        packed = None if payload is None else pack(payload)
+        all_tries = network.embed_each(rasters, packed, checked_psnr(psnr), checked_effort(effort))
+    marked = functools.partial(mark_raster, payload=payload, psnr=psnr, alpha=alpha, effort=effort)
+    copies = []
+    for index, (picture, raster, tries) in enumerate(zip(originals, rasters, all_tries, strict=True)):
+        try:
+            copies.append(marked(raster, key, _in_memory(picture, raster), tries=tries).stored)
+        except (AlreadyMarkedError, CapacityError) as error:
+            raise type(error)(f"picture {index} of the batch: {error}") from None
+    return copies
+
+
+def _in_memory(picture: PictureT, raster: Raster) -> Store[PictureT]:
+    def store(colour: Pixels) -> tuple[PictureT, Raster]:
         marked = like(picture, raster, colour)
         return marked, as_raster(marked)
 
-    return mark_raster(raster, key, store, payload=payload, psnr=psnr, alpha=alpha, effort=effort).stored
+    return store
 
 
 def mark_raster(
@@ -113,21 +145,25 @@ def mark_raster(
     psnr: float | None = None,
     alpha: float | None = None,
     effort: int | None = None,
+    tries: Iterator[Pixels] | None = None,
 ) -> Marked[Stored]:
-    """Mark `raster`, trying harder until the mark can be read from what `store` keeps."""
+    """Mark `raster`, trying harder until the mark can be read from what `store` keeps.
+
+    `tries` are the network's own for these options, if a batch has begun them.
+    """
     network = network_for(key)
     packed = None if payload is None else pack(payload)
     psnr, alpha, effort = checked_psnr(psnr), checked_alpha(alpha, network.default_alpha), checked_effort(effort)
 
-    def attempt(carried: Packed | None) -> Marked[Stored] | None:
-        for colour in network.embed(raster, carried, psnr, effort):
+    def attempt(carried: Packed | None, begun: Iterator[Pixels] | None = None) -> Marked[Stored] | None:
+        for colour in begun or network.embed(raster, carried, psnr, effort):
             stored, seen = store(colour)
             finding = examine(seen, [key], alpha, search=False)
             if finding.reads(carried):
                 return Marked(stored, raster.colour, colour, finding)
         return None
 
-    if marked := attempt(packed):
+    if marked := attempt(packed, tries):
         return marked
     height, width = raster.full_size
     wanted = "a mark" if packed is None else f"a payload of {_bytes(len(packed.data))}"

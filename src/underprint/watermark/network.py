@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator
-from typing import Protocol
+import importlib.util
+from collections.abc import Iterator, Sequence
+from typing import Protocol, runtime_checkable
 
 from underprint.errors import OptionError
 from underprint.keys import Key
@@ -12,6 +13,9 @@ from underprint.pictures import Pixels, Raster
 from underprint.watermark.instant.network import InstantNetwork
 from underprint.watermark.payload import Packed
 from underprint.watermark.results import Evidence
+from underprint.watermark.trained.key import TrainedKey
+
+_TRAINED_KEYS_NEED = ("torch", "safetensors")
 
 
 class Network(Protocol):
@@ -27,6 +31,16 @@ class Network(Protocol):
         """Looks at the picture, the likeliest first; without `search`, only at the unedited geometry."""
 
 
+@runtime_checkable
+class BatchNetwork(Protocol):
+    """A network that marks several pictures faster together than one by one."""
+
+    def embed_each(
+        self, rasters: Sequence[Raster], payload: Packed | None, psnr: float | None, effort: int
+    ) -> Iterator[Iterator[Pixels]]:
+        """What `embed` gives, for each picture in turn."""
+
+
 def network_for(key: Key) -> Network:
     """The network that `key` stands for."""
     if not isinstance(key, Key):
@@ -36,4 +50,10 @@ def network_for(key: Key) -> Network:
 
 @functools.lru_cache(maxsize=32)
 def _network_for(key: Key) -> Network:
-    return InstantNetwork(key)
+    if not isinstance(key, TrainedKey):
+        return InstantNetwork(key)
+    if missing := [name for name in _TRAINED_KEYS_NEED if importlib.util.find_spec(name) is None]:
+        raise OptionError(f"a trained key needs {missing[0]}; install it with: pip install 'underprint[train]'")
+    from underprint.watermark.trained.network import TrainedNetwork
+
+    return TrainedNetwork(key)

@@ -31,6 +31,21 @@ class Geometry:
 
 
 @dataclass(frozen=True)
+class PaperTests:
+    """A trained key's three p-values as the SKN paper takes them, in base-10 logarithms. No verdict rests on these.
+
+    Attributes:
+        log10_length: for the output's length; only as good as the network's normality on pictures of this kind.
+        log10_angle: for its angle to the signature.
+        log10_combined: both, by Fisher's method; a marked picture passes this with any signature.
+    """
+
+    log10_length: float
+    log10_angle: float
+    log10_combined: float
+
+
+@dataclass(frozen=True)
 class Evidence:
     """One look at a picture by one key.
 
@@ -38,15 +53,17 @@ class Evidence:
         log_p: the natural logarithm of a p-value that allows for every look this key may take.
         payload: the payload, if its check held.
         complete: whether all that the mark says was read, so that no further look can add to it.
-        geometry: works out where the mark lies.
+        geometry: works out where the mark lies, if this kind of key can tell.
         heat: works out the mark's local strength, 0 to 1, on a grid that covers the picture.
+        tests: a trained key's further p-values.
     """
 
     log_p: float
     payload: Packed | None
     complete: bool
-    geometry: Callable[[], Geometry]
+    geometry: Callable[[], Geometry | None]
     heat: Callable[[], NDArray[np.float32]]
+    tests: PaperTests | None = None
 
 
 @dataclass(frozen=True)
@@ -57,8 +74,9 @@ class Detection:
         found: whether `p_value` is at most alpha.
         log10_p: the p-value's logarithm, which stays exact where the p-value underflows.
         payload: what the mark carries; None if it is bare, unreadable or not found.
-        geometry: where the mark lies; None if it is not found.
+        geometry: where the mark lies; None if it is not found, and with a trained key.
         key_fingerprint: which key's mark was found; None if none was.
+        tests: with a trained key, the length, angle and combined p-values.
     """
 
     found: bool
@@ -66,6 +84,7 @@ class Detection:
     payload: Payload | None = None
     geometry: Geometry | None = None
     key_fingerprint: str | None = None
+    tests: PaperTests | None = None
 
     @property
     def p_value(self) -> float:
