@@ -22,6 +22,7 @@ COMMANDS = {
     "keygen": "make a secret key",
     "mark": "put an invisible mark in pictures",
     "detect": "look for a mark, and read its payload",
+    "dispute": "say which of two parties marked a picture first",
     "hide": "hide a picture or a file in a picture",
     "reveal": "get back what was hidden",
     "train": "train a model on a folder of pictures",

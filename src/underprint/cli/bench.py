@@ -8,6 +8,7 @@ from underprint.cli import subjects
 
 SUBJECTS = {
     "udh": "the hiding methods, and the UDH paper's tables",
+    "skn": "trained keys, and the SKN paper's tables",
 }
 EXAMPLES = """\
   underprint bench udh photos

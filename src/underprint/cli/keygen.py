@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
         key, path = options.load_key(arguments), arguments.key[0]
     else:
         key, path = Key.generate(), arguments.output
-        key.save(path, passphrase=_new_passphrase() if arguments.passphrase else None)
+        key.save(path, passphrase=new_passphrase() if arguments.passphrase else None)
         terminal.note(f"Wrote {path}. Keep it secret and back it up: a lost key means lost marks.")
     if arguments.json:
         terminal.say_json({"path": path, "fingerprint": key.fingerprint})
@@ -44,7 +44,7 @@ def run(arguments: argparse.Namespace) -> int:
     return terminal.SUCCEEDED
 
 
-def _new_passphrase() -> str:
+def new_passphrase() -> str:
     passphrase = options.ask_passphrase("New passphrase: ")
     if passphrase != options.ask_passphrase("The same again: "):
         raise OptionError("the two passphrases differ, so no key was made")

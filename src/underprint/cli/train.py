@@ -8,9 +8,11 @@ from underprint.cli import subjects
 
 SUBJECTS = {
     "udh": "a model that hides pictures in pictures",
+    "skn": "a trained key, for mark and detect",
 }
 EXAMPLES = """\
   underprint train udh photos -o run
+  underprint train skn photos -o me.key
 """
 
 run = subjects.run

@@ -1,0 +1,1 @@
+"""The SKN paper's experiments, with its published figures beside ours."""

@@ -1,0 +1,60 @@
+"""Train a key: a secret network whose output on unmarked photos is standard normal. A stopped run can be run again.
+
+presets:
+  small   a texture network that outlasts crops and small turns; minutes on one core
+  paper   the ResNet-18, losses and schedule of Chen et al. (2024); at full size it needs a GPU
+
+Curves and a normality report are written to FILE.training, beside the key.
+"""
+
+from __future__ import annotations
+
+import argparse
+from typing import Any
+
+from underprint.cli import keygen, options, subjects, terminal, train_udh
+
+EXAMPLES = """\
+  underprint train skn photos -o me.key
+  underprint train skn photos -o me.key --preset paper --device cuda
+"""
+
+_SCALE_OPTIONS: dict[str, tuple[dict[str, Any], str]] = {
+    **{name: train_udh.EFFORT_OPTIONS[name] for name in ("steps", "batch", "rate")},
+    "side": ({"type": int, "metavar": "N"}, "the side of the square that the network sees (default: 128)"),
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("pictures", metavar="FOLDER", help="photos to train on; 2,000 or more are best")
+    parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the key file to make; it must not exist")
+    parser.add_argument(
+        "--passphrase", action="store_true", help=f"lock the key, as keygen does; see ${options.PASSPHRASE_VARIABLE}"
+    )
+    add_recipe(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    subjects.need_train_extra()
+    from underprint.training.skn.recipes import recipe_for
+    from underprint.training.skn.report import normality_lines
+    from underprint.training.skn.trainer import train_key
+
+    recipe = recipe_for(arguments.preset, **scale(arguments))
+    passphrase = keygen.new_passphrase() if arguments.passphrase else None
+    trained = train_key(arguments.pictures, arguments.output, recipe, device=arguments.device, passphrase=passphrase)
+    terminal.note(f"Wrote {arguments.output}. Keep it secret and back it up: training again gives another key.")
+    terminal.note(f"The curves and the report's figure are in {trained.folder}.")
+    for line in [*normality_lines(trained.normality), f"Public fingerprint: {trained.key.fingerprint}"]:
+        terminal.say(line)
+    return terminal.SUCCEEDED
+
+
+def add_recipe(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--preset", choices=("small", "paper"), default="small", help="(default: small)")
+    train_udh.add_device(parser)
+    train_udh.add_options(parser.add_argument_group("changes to the preset"), _SCALE_OPTIONS)
+
+
+def scale(arguments: argparse.Namespace) -> dict[str, Any]:
+    return train_udh.given(arguments, _SCALE_OPTIONS)

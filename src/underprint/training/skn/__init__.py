@@ -1,0 +1,1 @@
+"""Training a secret key network."""
