@@ -1,0 +1,56 @@
+"""Start a server on loopback, load it with many clients, and compare it with the library on the same cores."""
+
+from __future__ import annotations
+
+import argparse
+import tempfile
+from importlib import resources
+from pathlib import Path
+
+from underprint.cli import hosting, options, terminal
+from underprint.errors import OptionError
+
+EXAMPLES = """\
+  underprint bench service
+  underprint bench service photo.jpg other.png --clients 8 --seconds 10
+  underprint bench service small.jpg large.jpg --each
+"""
+
+_MOST_CLIENTS = 256
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("pictures", nargs="*", type=Path, metavar="FILE", help="the pictures (default: the demo's)")
+    parser.add_argument("--clients", type=int, default=32, metavar="N", help="how many at once (default: 32)")
+    parser.add_argument("--seconds", type=float, default=60, metavar="N", help="for how long (default: 60)")
+    parser.add_argument("--each", action="store_true", help="instead, time each endpoint on each picture")
+    options.add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if not (1 <= arguments.clients <= _MOST_CLIENTS and arguments.seconds >= 1):
+        raise OptionError(f"a load has 1 to {_MOST_CLIENTS} clients, and lasts at least a second")
+    hosting.need_serve_extra()
+    from underprint.bench.service import load, timings
+    from underprint.pictures import read
+
+    sample = resources.files("underprint") / "demo" / "coffee.jpg"
+    with tempfile.TemporaryDirectory() as scratch, resources.as_file(sample) as sample_path:
+        paths = arguments.pictures or [sample_path]
+        pictures = [read(path).data for path in paths]
+        if arguments.each:
+            results = timings.measure(Path(scratch), paths, sample.read_bytes())
+        else:
+            results = iter([load.measure(Path(scratch), pictures, arguments.clients, arguments.seconds)])
+        for result in results:
+            if arguments.json:
+                terminal.say_json(result)
+                continue
+            lines = [f"{name.replace('_', ' ')}: {_rounded(value)}" for name, value in result.items()]
+            for line in ["; ".join(lines)] if arguments.each else lines:
+                terminal.say(line)
+    return terminal.SUCCEEDED
+
+
+def _rounded(value: object) -> object:
+    return round(value, 2) if isinstance(value, float) else value

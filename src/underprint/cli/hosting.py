@@ -1,0 +1,61 @@
+"""Options that the service's commands share."""
+
+from __future__ import annotations
+
+import argparse
+import importlib.util
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from underprint.cli import options, terminal
+from underprint.errors import OptionError
+
+if TYPE_CHECKING:
+    from underprint.service.host import Host
+
+_SERVE_EXTRA = ("fastapi", "uvicorn", "limits", "platformdirs", "prometheus_client", "python_multipart")
+
+
+def add_ledger(parser: argparse.ArgumentParser) -> None:
+    options.add_ledger(parser, "the ledger, if not the one in your data folder")
+
+
+def add_host(parser: argparse.ArgumentParser) -> None:
+    """Add the options that `open_host` reads."""
+    add_ledger(parser)
+    parser.add_argument(
+        "--host-key",
+        type=Path,
+        metavar="FILE",
+        help="the key that encrypts the owners' keys and signs receipts (default: one in your settings folder)",
+    )
+
+
+def need_serve_extra() -> None:
+    if missing := [name for name in _SERVE_EXTRA if importlib.util.find_spec(name) is None]:
+        raise OptionError(f"this needs {missing[0]}; install it with: pip install 'underprint[serve]'")
+
+
+def ledger_location(arguments: argparse.Namespace) -> str:
+    """By default, one place whatever the working directory: a second ledger would have other keys."""
+    need_serve_extra()
+    import platformdirs
+
+    return options.ledger_location(arguments) or str(platformdirs.user_data_path("underprint") / "ledger.db")
+
+
+def host_key_file(arguments: argparse.Namespace) -> Path:
+    import platformdirs
+
+    return Path(arguments.host_key or platformdirs.user_config_path("underprint") / "host.key")
+
+
+def open_host(arguments: argparse.Namespace) -> Host:
+    location, key_file = ledger_location(arguments), host_key_file(arguments)
+    from underprint.service.host import Host
+
+    is_new = not key_file.exists()
+    host = Host(location, key_file, lambda path: options.load_key(argparse.Namespace(key=[str(path)])))
+    if is_new:
+        terminal.note(f"Wrote {key_file}. Back it up apart from the ledger: without it, every hosted key is lost.")
+    return host

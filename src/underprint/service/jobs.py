@@ -1,0 +1,119 @@
+"""What workers do: calls into the library, from bytes to bytes, so that no upload gets a name on the disk."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from underprint import hiding, pictures
+from underprint.errors import NothingHiddenError, OptionError, PictureError
+from underprint.hiding import methods
+from underprint.hiding.memory import container_pixels
+from underprint.keys import Key
+from underprint.ledger import Record, Trace
+from underprint.pictures.catalogue import SIGNATURE_BYTES, identify
+from underprint.service.host import LedgerAddress
+from underprint.watermark.detection import examine, suspect_raster
+from underprint.watermark.evidence_map import mark_map
+from underprint.watermark.files import MarkOptions, marked_copy
+from underprint.watermark.payload import parse_payload
+
+
+@dataclass(frozen=True)
+class Made:
+    """A file, its picture format if it has one, and what to tell the caller about it."""
+
+    data: bytes
+    format: str | None
+    result: dict[str, object]
+
+
+@dataclass(frozen=True)
+class Examined:
+    """An owner's view of a suspect. `where` is the map of its mark, as a JPEG."""
+
+    sha256: str
+    trace: Trace
+    thumbnail: bytes | None
+    where: bytes | None
+
+
+def mark(
+    picture: bytes,
+    *,
+    ledger: LedgerAddress,
+    key: Key,
+    name: str,
+    recipient: str | None,
+    payload: str | None,
+    format: str | None,
+    options: MarkOptions,
+) -> Made:
+    record: Record | None = None
+    if payload is not None:
+        copy = marked_copy(pictures.read(picture), key, format, payload=parse_payload(payload), **options)
+    else:
+        copy = recorded = ledger.open().mark(picture, key, recipient=recipient, name=name, format=format, **options)
+        record = recorded.record
+    result = {"id": record and record.id, "key": key.fingerprint, "psnr": copy.psnr, "left_out": copy.left_out}
+    return Made(copy.data, copy.format, dict(result))
+
+
+def trace(picture: bytes, *, ledger: LedgerAddress, keys: list[Key], alpha: float, draw_map: bool) -> Examined:
+    book = ledger.open()
+    traced, where = book.trace(picture, keys, alpha=alpha), None
+    if draw_map and traced.detection.found:
+        key = next(key for key in keys if key.fingerprint == traced.detection.key_fingerprint)
+        where = pictures.encode(None, mark_map(picture, key, alpha=alpha), "JPEG")
+    return Examined(hashlib.sha256(picture).hexdigest(), traced, traced.record and book.thumbnail(traced.record), where)
+
+
+def marks_present(picture: bytes, *, keys: list[Key], alpha: float) -> tuple[str, list[bool]]:
+    """The picture's hash, and each key's verdict. All keys look, so that a mark laid over another cannot hide it."""
+    raster = suspect_raster(picture, keys)
+    return hashlib.sha256(picture).hexdigest(), [examine(raster, [key], alpha / len(keys)).found for key in keys]
+
+
+def bindings_in(picture: bytes, *, ledgers: dict[LedgerAddress, list[Key]]) -> list[bytes]:
+    """The ids of the recorded copies that the picture shows. A mark on other content gives none."""
+    traces = [ledger.open().trace(picture, keys) for ledger, keys in ledgers.items()]
+    return [each.record.payload for each in traces if each.record and each.content_matches]
+
+
+def hide(cover: bytes, secret: bytes, *, key: Key, method: str, as_picture: bool, allow_loss: bool) -> Made:
+    """The container is a PNG, which every method survives."""
+    file = replace(pictures.read(cover), format="")
+    left_out = pictures.check_losses(file, "PNG", allow_loss)
+    content: pictures.Pixels | bytes = secret
+    if as_picture:
+        secret_file = pictures.read(secret)
+        if not allow_loss and (lost := [loss.what for loss in secret_file.losses if loss.serious]):
+            raise PictureError(f"the secret would lose {lost[0]}; keep it with --exact, or use --allow-loss")
+        content = secret_file.raster.channels()
+    container = hiding.hide(pictures.to_depth(file.raster.colour, np.uint8), content, key, method)
+    return Made(pictures.encode(file, container, "PNG", exact=True), "PNG", {"method": method, "left_out": left_out})
+
+
+def reveal(container: bytes, *, keys: list[Key], number: int) -> Made:
+    pixels = container_pixels(pictures.read(container).raster.colour)
+    for key in keys:
+        try:
+            method, secrets = methods.search([pixels], key, None, 1)
+        except NothingHiddenError:
+            continue
+        if number > len(secrets):
+            raise OptionError(f"the container holds no secret {number}; its last is number {len(secrets)}")
+        secret = secrets[number - 1]
+        data = secret if isinstance(secret, bytes) else pictures.encode(None, secret, "PNG", exact=True)
+        return Made(data, format_of(data), {"method": method, "key": key.fingerprint, "secrets": len(secrets)})
+    raise NothingHiddenError("nothing here for your keys")
+
+
+def format_of(data: bytes) -> str | None:
+    """The picture format that `data` starts as, if any."""
+    try:
+        return identify(data[:SIGNATURE_BYTES]).name
+    except PictureError:
+        return None

@@ -1,0 +1,93 @@
+"""Fields, look-ups and answers that several routes have in common."""
+
+from __future__ import annotations
+
+import base64
+import json
+from datetime import datetime
+from pathlib import PureWindowsPath
+from typing import Annotated, Any
+from urllib.parse import quote
+
+from fastapi import HTTPException, Response, UploadFile
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel, ConfigDict, Field
+
+from underprint.ledger import Record
+from underprint.pictures.catalogue import writable
+from underprint.service.accounts import Token
+from underprint.service.gate import Service
+from underprint.service.jobs import Made
+from underprint.service.vault import HostedKey
+
+FINGERPRINT = "^[0-9a-f]{32}$"
+Fingerprint = Annotated[str, Field(pattern=FINGERPRINT)]
+
+RESULT_HEADER = "Underprint-Result"
+
+_LONGEST_FILE_NAME = 255
+_MOST_LOSSES_TOLD = 12  # a file can list thousands, and proxies refuse long headers
+
+
+class Fields(BaseModel):
+    """A request's fields. A misspelt one is refused, lest a copy go out without its recipient."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class Copy(BaseModel):
+    """One marked copy in the ledger. `thumbnail` shows its original, as a data URL."""
+
+    id: str
+    key_fingerprint: str
+    picture_sha256: str
+    picture_name: str
+    recipient: str | None
+    erased: bool
+    marked_at: datetime
+    thumbnail: str | None
+
+    @classmethod
+    def of(cls, record: Record, thumbnail: bytes | None) -> Copy:
+        return cls(**vars(record), thumbnail=data_url(thumbnail))
+
+
+def data_url(jpeg: bytes | None) -> str | None:
+    return None if jpeg is None else f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
+
+
+async def own_keys(service: Service, caller: Token, fingerprint: str | None) -> list[HostedKey]:
+    """The caller's keys, newest first, or the one named. Another owner's key is as unknown as one never made."""
+    if keys := await run_in_threadpool(service.host.vault.keys_of, caller.owner, fingerprint):
+        return keys
+    raise HTTPException(404, "you have no such key")
+
+
+def name_of(upload: UploadFile) -> PureWindowsPath:
+    """The upload's name without its folders, whichever slash the sender's system has."""
+    return PureWindowsPath(PureWindowsPath(upload.filename or "").name[-_LONGEST_FILE_NAME:] or "picture")
+
+
+def file_answer(made: Made, name: PureWindowsPath) -> Response:
+    """`made` as a download, under `name` with an extension that suits it."""
+    format = made.format or ""
+    extensions = (f".{format.lower() or 'bin'}",) if format in ("", "HEIC") else writable(format).extensions
+    file_name = name.name if name.suffix.lower() in extensions else name.stem + extensions[0]
+    result = {
+        field: told[:_MOST_LOSSES_TOLD] if isinstance(told, list) else told for field, told in made.result.items()
+    }
+    headers = {
+        "Content-Disposition": f"attachment; filename*=utf-8''{quote(file_name, safe='', errors='replace')}",
+        RESULT_HEADER: json.dumps(result),
+    }
+    return Response(made.data, 200, headers, f"image/{format.lower()}" if format else "application/octet-stream")
+
+
+def describes_file(description: str, result: str) -> dict[str, Any]:
+    """A route's options, if it gives a `file_answer`."""
+    header = {"description": f"A JSON object with {result}.", "schema": {"type": "string"}}
+    content: dict[str, object] = {"image/*": {}, "application/octet-stream": {}}
+    return {
+        "response_class": Response,
+        "responses": {200: {"description": description, "content": content, "headers": {RESULT_HEADER: header}}},
+    }

@@ -1,0 +1,23 @@
+"""Schemathesis, seeded. Set UNDERPRINT_FUZZ_EXAMPLES for a longer run."""
+
+import os
+import subprocess
+import sys
+
+
+def test_generated_requests_get_no_server_error_and_only_documented_answers(server, owner, tmp_path):
+    # The token goes by way of the environment, which unlike a command line is private.
+    (tmp_path / "schemathesis.toml").write_text('headers = { Authorization = "Bearer ${TOKEN}" }')
+    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+    examples = os.environ.get("UNDERPRINT_FUZZ_EXAMPLES")
+    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json", "--checks", checks]
+    command += ["--seed", "7", "--max-examples", examples or "8", "--mode", "all", "--suppress-health-check", "all"]
+    command += ["--phases", "coverage,fuzzing,stateful" if examples else "fuzzing", "--no-color"]
+    # Were it to find its own token's id, it would revoke that and test nothing more.
+    server.host.database.run("UPDATE tokens SET id = 'irrevocable' WHERE owner = :owner", owner=owner.id)
+
+    run = subprocess.run(command, cwd=tmp_path, env=os.environ | {"TOKEN": owner.token}, capture_output=True, text=True)
+    print(run.stdout)
+    assert run.returncode == 0, run.stderr
+    log = server.log.read_text()
+    assert "POST /v1/keys 201" in log and "Traceback" not in log
