@@ -6,8 +6,9 @@ import errno
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 StrPath = str | os.PathLike[str]
 
@@ -16,19 +17,22 @@ _NO_HARD_LINKS = (errno.EPERM, errno.EOPNOTSUPP, errno.ENOSYS, errno.EINVAL)
 
 def write_whole(target: Path, data: bytes, *, replace: bool = False, mode: int = 0o666) -> None:
     """Write `data` with permissions `mode`, less the umask. Raises FileExistsError rather than replace unasked."""
-    with (
-        drafting(target, replace=replace) as draft,
-        open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file,
-    ):
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
+    if not replace and _write_unseen(target, data, mode):
+        return
+    with drafting(target, replace=replace) as draft:
+        if not (replace and _write_unseen(draft, data, mode)):
+            with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+                _fill(file, data)
+
+
+def draft_name() -> str:
+    return f".underprint-{secrets.token_hex(8)}.part"
 
 
 @contextmanager
 def drafting(target: Path, *, replace: bool = False) -> Iterator[Path]:
     """A hidden name to write to, which becomes `target` if the block succeeds and is removed if it does not."""
-    temporary = target.with_name(f".underprint-{secrets.token_hex(8)}.part")
+    temporary = target.with_name(draft_name())
     try:
         yield temporary
         if replace:
@@ -37,6 +41,33 @@ def drafting(target: Path, *, replace: bool = False) -> Iterator[Path]:
             _publish_new(temporary, target)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def _write_unseen(target: Path, data: bytes, mode: int) -> bool:
+    """On Linux a file need have no name until it is whole, so even `kill -9` leaves nothing. False where it must."""
+    if not hasattr(os, "O_TMPFILE"):
+        return False
+    with ExitStack() as stack:
+        try:
+            descriptors = os.open("/proc/self/fd", os.O_RDONLY)
+            stack.callback(os.close, descriptors)
+            file = stack.enter_context(os.fdopen(os.open(target.parent, os.O_TMPFILE | os.O_WRONLY, mode), "wb"))
+        except OSError:
+            return False
+        _fill(file, data)
+        try:
+            os.link(str(file.fileno()), target, src_dir_fd=descriptors)
+        except OSError as error:
+            if error.errno not in (*_NO_HARD_LINKS, errno.EXDEV):
+                raise
+            return False
+    return True
+
+
+def _fill(file: BinaryIO, data: bytes) -> None:
+    file.write(data)
+    file.flush()
+    os.fsync(file.fileno())
 
 
 def _publish_new(temporary: Path, target: Path) -> None:

@@ -13,6 +13,10 @@ class PictureError(UnderprintError):
     """A picture cannot be read, is past a limit, or cannot be written as asked."""
 
 
+class DiskFullError(PictureError):
+    """There is no room for a file."""
+
+
 class OptionError(UnderprintError):
     """An argument has the wrong type or is out of range."""
 
@@ -35,3 +39,12 @@ class NothingHiddenError(UnderprintError):
 
 class LedgerError(UnderprintError):
     """A ledger cannot be opened, read or written."""
+
+
+def cause_of(error: Exception) -> str:
+    """One line about an error, be it ours or one that nobody foresaw."""
+    if isinstance(error, UnderprintError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "there is not enough memory"
+    return f"unexpected {type(error).__name__}: {' '.join(str(error).split())}"

@@ -9,7 +9,7 @@ from underprint.pictures import write_atomic
 
 
 def failing(code):
-    def fail(*_):
+    def fail(*_, **__):
         raise OSError(code, os.strerror(code))
 
     return fail

@@ -1,6 +1,7 @@
-"""Many files: finding the pictures in folders, and deciding where each one's copy goes."""
+"""Many files: finding the pictures in folders, deciding where their copies go, and making them on many cores."""
 
-from underprint.batch.copies import plan_copies
+from underprint.batch.copies import Job, folder_for_each, plan_copies
+from underprint.batch.places import place
 from underprint.batch.walk import Listing, find_pictures
 
-__all__ = ["Listing", "find_pictures", "plan_copies"]
+__all__ = ["Job", "Listing", "find_pictures", "folder_for_each", "place", "plan_copies"]

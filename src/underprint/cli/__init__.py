@@ -9,12 +9,13 @@ from __future__ import annotations
 import argparse
 import importlib
 import os
+import re
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from underprint.cli.terminal import FAILED, cause_of, complain
-from underprint.errors import OptionError
+from underprint.cli.terminal import FAILED, complain
+from underprint.errors import OptionError, cause_of
 from underprint.key_line import looks_like_key
 
 COMMANDS = {
@@ -22,9 +23,14 @@ COMMANDS = {
     "keygen": "make a secret key",
     "mark": "put an invisible mark in pictures",
     "detect": "look for a mark, and read its payload",
+    "ledger": "list, export, back up or erase what was marked for whom",
     "dispute": "say which of two parties marked a picture first",
     "hide": "hide a picture or a file in a picture",
     "reveal": "get back what was hidden",
+    "serve": "run the service and its web page",
+    "owners": "add or rename the service's owners",
+    "tokens": "issue or revoke the service's tokens",
+    "verify": "verify a receipt from the service, offline",
     "train": "train a model on a folder of pictures",
     "bench": "measure the methods, and reproduce the papers' tables",
 }
@@ -38,6 +44,7 @@ _EXAMPLES = """\
 exit status: 2 if anything failed; else 1 if a search found nothing at all; else 0
 """
 _INTERRUPTED = 130
+_URL_WITH_PASSWORD = re.compile(r"://([^/:]*:.*@|.*[?&]\w*password=)")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -59,6 +66,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         if any(looks_like_key(word) for word in words):
             raise OptionError("a key itself is on the command line, where others can see it; name its file instead")
+        if any(_URL_WITH_PASSWORD.search(word) for word in words):
+            raise OptionError(
+                "a URL's password is on the command line, where others can see it; leave it out, "
+                "and for a ledger set PGPASSWORD, or put the whole URL in UNDERPRINT_LEDGER"
+            )
         arguments = build_parser(words[0]).parse_args(words)
         return int(arguments.run(arguments))
     except KeyboardInterrupt:

@@ -1,50 +1,68 @@
-"""Running one command over many files, so that a bad one does not stop the rest."""
+"""Reporting on many files, so that a bad one does not stop the rest."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TypeVar
 
-from underprint.batch import Listing
+from underprint.batch import Job, Listing
+from underprint.batch.cores import Result
 from underprint.cli import terminal
-from underprint.errors import OptionError, PayloadError, PictureError
+from underprint.errors import DiskFullError, LedgerError, OptionError, PayloadError, PictureError, UnderprintError
 
-_NAMES_SHOWN = 3
+Item = TypeVar("Item", Path, Job)
+
+UNMARKED = "without a mark"
+
+_FAILED = "failed"
+_HOPELESS = (OptionError, PayloadError, LedgerError, DiskFullError)  # the next file would fare no better
 
 
-def for_each_picture(listing: Listing, work: Callable[[Path], bool], *, as_json: bool) -> int:
-    """Call `work`, which says whether it found anything, on each picture. Gives the command's exit code."""
+def introduce(listing: Listing) -> None:
+    """Say what will not be worked on."""
     for error in listing.errors:
         terminal.complain(error)
     if listing.others:
-        names = ", ".join(str(path) for path in listing.others[:_NAMES_SHOWN])
-        more = ", ..." if len(listing.others) > _NAMES_SHOWN else ""
-        terminal.note(f"Passing over {len(listing.others)} not named as pictures: {names}{more}")
-    if not listing.pictures:
+        names = ", ".join(str(path) for path in listing.first_others)
+        more = ", ..." if listing.others > len(listing.first_others) else ""
+        terminal.note(f"Passing over {listing.others} not named as pictures: {names}{more}")
+    if not listing.count:
         raise PictureError("there are no pictures there")
 
-    total, found, failed = len(listing.pictures), 0, 0
-    for number, path in enumerate(listing.pictures, 1):
+
+def report_each(
+    outcomes: Iterable[tuple[Item, Result | UnderprintError]],
+    report: Callable[[Item, Result], str],
+    listing: Listing,
+    *,
+    copies: int = 1,
+    as_json: bool,
+) -> int:
+    """Print each failure, and `report` each result, which gives the word to count it under. Gives the exit code."""
+    total, counts = listing.count * copies, Counter[str]()
+    for number, (item, outcome) in enumerate(outcomes, 1):
+        path = item.source if isinstance(item, Job) else item
+        if isinstance(outcome, _HOPELESS):
+            raise outcome
+        if isinstance(outcome, UnderprintError):
+            _report_failure(path, outcome, as_json)
+            counts[_FAILED] += 1
+        else:
+            counts[report(item, outcome)] += 1
         if total > 1:
             terminal.show_progress(f"[{number}/{total}] {path}")
-        try:
-            found += work(path)
-        except (OptionError, PayloadError, BrokenPipeError):
-            # The next file would fare no better.
-            raise
-        except Exception as error:
-            failed += 1
-            _report_failure(path, error, as_json)
     if total > 1:
-        counts = {"marked": found, "without a mark": total - found - failed, "failed": failed}
-        terminal.note(f"{total} pictures: {', '.join(f'{count} {name}' for name, count in counts.items() if count)}.")
-    if failed or listing.errors:
+        tally = ", ".join(f"{counts[word]} {word}" for word in sorted(counts, key=lambda word: word == _FAILED))
+        terminal.note(f"{total} {'pictures' if copies == 1 else 'copies'}: {tally}.")
+    if counts[_FAILED] or listing.errors:
         return terminal.FAILED
-    return terminal.SUCCEEDED if found else terminal.FOUND_NOTHING
+    return terminal.FOUND_NOTHING if set(counts) <= {UNMARKED} else terminal.SUCCEEDED
 
 
-def _report_failure(path: Path, error: Exception, as_json: bool) -> None:
-    cause = terminal.cause_of(error).removeprefix(f"{path}: ")
+def _report_failure(path: Path, error: UnderprintError, as_json: bool) -> None:
+    cause = str(error).removeprefix(f"{path}: ")
     terminal.complain(f"{path}: {cause}")
     if as_json:
         terminal.say_json({"path": str(path), "found": False, "log10_p": None, "payload": None, "error": cause})

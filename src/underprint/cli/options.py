@@ -6,12 +6,17 @@ import argparse
 import getpass
 import os
 import sys
+from typing import TYPE_CHECKING
 
 from underprint.errors import KeyFileError, OptionError
 from underprint.key_line import PassphraseNeededError
 from underprint.keys import KEY_FILE_VARIABLE, Key
 
+if TYPE_CHECKING:
+    from underprint.ledger import Ledger
+
 PASSPHRASE_VARIABLE = "UNDERPRINT_PASSPHRASE"
+LEDGER_VARIABLE = "UNDERPRINT_LEDGER"
 
 
 def add_key(parser: argparse.ArgumentParser, *, several: bool = False) -> None:
@@ -32,6 +37,30 @@ def add_json(parser: argparse.ArgumentParser) -> None:
 
 def add_alpha(parser: argparse.ArgumentParser, meaning: str) -> None:
     parser.add_argument("--alpha", type=float, metavar="P", help=f"{meaning} (default: 1e-9; trained keys: 1e-6)")
+
+
+def add_workers(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--workers", type=int, metavar="N", help="pictures to work on at once (default: one a core)")
+
+
+def add_ledger(parser: argparse.ArgumentParser, meaning: str) -> None:
+    """Add `--ledger`, to be read with `open_ledger`."""
+    parser.add_argument(
+        "--ledger", metavar="PLACE", help=f"{meaning}: a file, or a postgresql:// URL (default: ${LEDGER_VARIABLE})"
+    )
+
+
+def ledger_location(arguments: argparse.Namespace) -> str | None:
+    return arguments.ledger or os.environ.get(LEDGER_VARIABLE) or None
+
+
+def open_ledger(arguments: argparse.Namespace, *, create: bool = False) -> Ledger:
+    """The ledger that `--ledger` or the environment names."""
+    from underprint.ledger import Ledger
+
+    if (location := ledger_location(arguments)) is None:
+        raise OptionError(f"this needs a ledger: name it with --ledger, or in {LEDGER_VARIABLE}")
+    return Ledger(location, create=create)
 
 
 def load_key(arguments: argparse.Namespace) -> Key:

@@ -5,10 +5,14 @@ from __future__ import annotations
 import dataclasses
 import math
 from pathlib import Path
+from typing import TYPE_CHECKING
 from uuid import UUID
 
 from underprint.watermark.payload import Payload
 from underprint.watermark.results import Detection, Geometry, PaperTests
+
+if TYPE_CHECKING:
+    from underprint.ledger import Record, Trace
 
 _PAYLOAD_TYPES = {str: "text", int: "integer", UUID: "uuid", bytes: "bytes"}
 
@@ -27,7 +31,7 @@ def detection_record(path: Path, detection: Detection) -> dict[str, object]:
     } | ({"tests": dataclasses.asdict(detection.tests)} if detection.tests else {})
 
 
-def verdict(detection: Detection, *, name_key: bool = False) -> str:
+def verdict(detection: Detection, *, name_key: bool = False, ending: str | None = None) -> str:
     """One line for a person. The payload, which its author chose, comes last so that it cannot pose as the rest."""
     tests = [tests_phrase(detection.tests)] if detection.tests else []
     if not detection.found:
@@ -37,7 +41,36 @@ def verdict(detection: Detection, *, name_key: bool = False) -> str:
         parts.append(f"key {detection.key_fingerprint}")
     if detection.geometry:
         parts.append(geometry_phrase(detection.geometry))
-    return "; ".join([*parts, *(tests or [payload_phrase(detection)])])
+    return "; ".join([*parts, *(tests or [ending or payload_phrase(detection)])])
+
+
+def trace_record(trace: Trace) -> dict[str, object]:
+    """What a ledger adds to `detection_record`."""
+    record = trace.record.as_json() if trace.record else {}
+    return {
+        "ledger": trace.status,
+        "recipient": trace.recipient,
+        "picture": record.get("picture_name"),
+        "picture_sha256": record.get("picture_sha256"),
+        "marked_at": record.get("marked_at"),
+        "content_matches": trace.content_matches,
+        "likeness": trace.likeness and round(trace.likeness.score, 3),
+    }
+
+
+def trace_phrase(trace: Trace) -> str:
+    """In place of the payload. Names come last, for the same reason."""
+    if (record := trace.record) is None:
+        unreadable = trace.detection.payload is None
+        return f"{'nobody is named' if unreadable else 'not in this ledger'}; {payload_phrase(trace.detection)}"
+    recorded = f"id {record.id}, marked {record.marked_at:%Y-%m-%d %H:%M} UTC"
+    if not trace.content_matches:
+        return f"{recorded}; CONTENT DOES NOT MATCH, so nobody is named; the mark was made for {record.picture_name}"
+    return f"{recorded}; content matches; picture: {record.picture_name}; recipient: {recipient_phrase(record)}"
+
+
+def recipient_phrase(record: Record) -> str:
+    return record.recipient or ("(erased)" if record.erased else "(nobody named)")
 
 
 def tests_phrase(tests: PaperTests) -> str:

@@ -9,8 +9,6 @@ import unicodedata
 from collections.abc import Mapping
 from typing import TextIO
 
-from underprint.errors import UnderprintError
-
 SUCCEEDED, FOUND_NOTHING, FAILED = 0, 1, 2
 
 _ERASE_PROGRESS = "\x1b[K"
@@ -43,15 +41,6 @@ def show_progress(line: str) -> None:
         _print(line[: shutil.get_terminal_size().columns // 2], sys.stderr, end="\r")
     else:
         note(line)
-
-
-def cause_of(error: Exception) -> str:
-    """One line about an error, be it ours or one that nobody foresaw."""
-    if isinstance(error, UnderprintError):
-        return str(error)
-    if isinstance(error, MemoryError):
-        return "there is not enough memory"
-    return f"unexpected {type(error).__name__}: {' '.join(str(error).split())}"
 
 
 def _print(line: str, stream: TextIO, end: str = "\n") -> None:

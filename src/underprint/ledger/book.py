@@ -11,11 +11,9 @@ from sqlalchemy import text as sql
 
 from underprint.errors import OptionError
 from underprint.ledger.database import Database
-from underprint.ledger.records import Page, Record, checked_recipient, folded, storable, timestamp
+from underprint.ledger.records import FIELDS, Page, Record, checked_recipient, folded, storable, timestamp
 
 MAX_PAGE = 1000
-
-_COLUMNS = [field.name for field in dataclasses.fields(Record)]
 
 
 class Book:
@@ -121,7 +119,7 @@ class Book:
         return bytes(rows[0][0]) if rows else None
 
     def _select(self, condition: str, **values: object) -> list[Record]:
-        query = f"SELECT {', '.join(_COLUMNS)} FROM marks WHERE owner = :owner AND {condition}"
+        query = f"SELECT {', '.join(FIELDS)} FROM marks WHERE owner = :owner AND {condition}"
         return [
             Record(**row._asdict() | {"erased": bool(row.erased), "marked_at": datetime.fromisoformat(row.marked_at)})
             for row in self.database.rows(query, owner=self.owner, **values)

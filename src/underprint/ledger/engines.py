@@ -28,13 +28,6 @@ def public_name(location: str) -> str:
     return URL.create("postgresql", url.username, None, url.host, url.port, url.database).render_as_string()
 
 
-def has_password(location: str) -> bool:
-    if not is_url(location):
-        return False
-    url = _parsed(location)
-    return url.password is not None or any("password" in name for name in url.query)
-
-
 def engine_for(location: str) -> Engine:
     return _postgres_engine(_parsed(location)) if is_url(location) else _sqlite_engine(Path(location))
 

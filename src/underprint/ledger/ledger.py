@@ -18,9 +18,10 @@ from underprint.ledger.database import Database
 from underprint.ledger.records import DEFAULT_OWNER, ID_BYTES, Record, checked_recipient, storable
 from underprint.ledger.thumbnails import thumbnail_of
 from underprint.ledger.tracing import Trace, trace
-from underprint.pictures import Picture, Source, check_destination, format_for, read, write_atomic
+from underprint.pictures import Picture, Raster, Source, check_destination, format_for, read, write_atomic
 from underprint.watermark.detection import Keys, distinct_keys, examine, suspect_raster
 from underprint.watermark.files import MarkedCopy, MarkOptions, marked_copy
+from underprint.watermark.results import Detection
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,11 @@ class Ledger(Book):
         """Detect as `underprint.detect` does, look the id up, and check that the suspect shows the recorded picture."""
         keys = distinct_keys(key)
         raster = suspect_raster(suspect, keys)
-        return trace(self, raster, examine(raster, keys, alpha).detection())
+        return self.look_up(raster, examine(raster, keys, alpha).detection())
+
+    def look_up(self, suspect: Raster, detection: Detection) -> Trace:
+        """The rest of `trace`, for a caller who has already searched `suspect`."""
+        return trace(self, suspect, detection)
 
     def backup(self, destination: StrPath) -> None:
         """Copy every owner's records to a new SQLite file or an empty PostgreSQL database. The copy is a ledger."""

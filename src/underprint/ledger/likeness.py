@@ -48,7 +48,10 @@ def likeness(thumbnail: bytes, suspect: Raster, geometry: Geometry) -> Likeness:
     recorded = _grey(read(thumbnail).raster.colour)
     zoom = min(1, _OVERLAP_SIDE * max(1, geometry.scale) / math.sqrt(recorded.size))
     recorded = _resized(recorded, zoom)
-    restored, inside, corners = _restored(_grey(shrunk(suspect, _SUSPECT_SIDE)), geometry, recorded.size)
+    shown = _grey(shrunk(suspect, _SUSPECT_SIDE))
+    shown = _resized(shown, math.sqrt(recorded.size / shown.size) / geometry.scale)
+    restored, corners = undone(shown, geometry, outside=None)
+    inside, _ = undone(np.ones_like(shown), geometry, outside=0)
     known, seen = _shapes(recorded, np.ones_like(recorded)), _shapes(restored, inside)
 
     height, width = seen.shape
@@ -58,7 +61,7 @@ def likeness(thumbnail: bytes, suspect: Raster, geometry: Geometry) -> Likeness:
     beneath = surroundings[top : top + height + 2 * _PLAY, left : left + width + 2 * _PLAY]
     covered = np.pad(np.ones_like(known), ((height,) * 2, (width,) * 2))[top : top + height, left : left + width]
 
-    outline = (corners + (left - width, top - height)) / recorded.shape[::-1]
+    outline = (corners + np.array([left - width, top - height])) / recorded.shape[::-1]
     score = _tiled_correlation(seen * covered, beneath, covered * inside)
     return Likeness(score, tuple((x, y) for x, y in outline.tolist()))
 
@@ -73,20 +76,20 @@ def _resized(plane: Pixels, zoom: float) -> Pixels:
     return cv2.resize(plane, size, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR)
 
 
-def _restored(suspect: Pixels, geometry: Geometry, recorded_pixels: int) -> tuple[Pixels, Pixels, Pixels]:
-    """The suspect with its edit undone and at the recorded picture's scale; where it lies; and its corners."""
-    suspect = _resized(suspect, math.sqrt(recorded_pixels / suspect.size) / geometry.scale)
+def undone(suspect: Pixels, geometry: Geometry, outside: int | None = 255) -> tuple[Pixels, Pixels]:
+    """The suspect turned, stretched and mirrored back, and its corners. With no `outside` level, its edges go on."""
     cos, sin = math.cos(math.radians(geometry.rotation)), math.sin(math.radians(geometry.rotation))
     stretch = math.sqrt(geometry.aspect)
     edit = np.array([[cos, sin], [-sin, cos]]) @ np.diag([-stretch if geometry.mirrored else stretch, 1 / stretch])
     undo = np.linalg.inv(edit)
-    height, width = suspect.shape
+    height, width = suspect.shape[:2]
     corners = np.array([(0, 0), (width, 0), (width, height), (0, height)]) @ undo.T
     origin = corners.min(0)
-    across, down = np.maximum(1, np.rint(corners.max(0) - origin)).astype(int).tolist()
+    size = np.maximum(1, np.rint(corners.max(0) - origin)).astype(int).tolist()
     warp = np.column_stack([undo, undo @ (0.5, 0.5) - 0.5 - origin])
-    restored = cv2.warpAffine(suspect, warp, (across, down), borderMode=cv2.BORDER_REPLICATE)
-    return restored, cv2.warpAffine(np.ones_like(suspect), warp, (across, down)), corners - origin
+    border = cv2.BORDER_REPLICATE if outside is None else cv2.BORDER_CONSTANT
+    restored = cv2.warpAffine(suspect, warp, size, borderMode=border, borderValue=(outside or 0,) * 3)
+    return restored.reshape(*restored.shape[:2], *suspect.shape[2:]), corners - origin
 
 
 def _shapes(plane: Pixels, inside: Pixels) -> Pixels:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, fields
 from datetime import datetime
 
 from underprint.errors import OptionError
@@ -38,6 +38,12 @@ class Record:
     @property
     def payload(self) -> bytes:
         return bytes.fromhex(self.id)
+
+    def as_json(self) -> dict[str, object]:
+        return asdict(self) | {"marked_at": f"{self.marked_at:%Y-%m-%dT%H:%M:%SZ}"}
+
+
+FIELDS = [field.name for field in fields(Record)]
 
 
 @dataclass(frozen=True)

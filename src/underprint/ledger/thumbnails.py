@@ -5,10 +5,12 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from underprint.pictures import Pixels, Raster, encode, to_depth
+from underprint.pictures import Pixels, Raster, to_depth
+from underprint.pictures.pillow_images import saved
 
 THUMBNAIL_SIDE = 320
 
+_QUALITY = 80
 _SAMPLES_PER_SIDE = 4  # averaged into each small pixel, which is enough to hide aliasing
 
 
@@ -32,4 +34,4 @@ def shrunk(raster: Raster, longest_side: int) -> Pixels:
 
 def thumbnail_of(raster: Raster, longest_side: int = THUMBNAIL_SIDE) -> bytes:
     """A small JPEG, without metadata."""
-    return encode(None, shrunk(raster, longest_side), "JPEG")
+    return saved(Raster(shrunk(raster, longest_side)), "JPEG", quality=_QUALITY)

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Literal
 
 from underprint.ledger.book import Book
 from underprint.ledger.likeness import Likeness, likeness
 from underprint.ledger.records import Record
 from underprint.pictures import Raster
 from underprint.watermark.results import Detection
+
+Status = Literal["no mark", "no id", "unknown id", "other content", "erased", "traced"]
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,17 @@ class Trace:
     def content_matches(self) -> bool | None:
         """Whether the suspect shows the recorded picture. If not, the mark may have been moved onto other content."""
         return None if self.likeness is None else self.likeness.matches
+
+    @property
+    def status(self) -> Status:
+        """Where the trail ends."""
+        if not self.detection.found:
+            return "no mark"
+        if self.record is None:
+            return "no id" if self.detection.payload is None else "unknown id"
+        if not self.content_matches:
+            return "other content"
+        return "erased" if self.record.erased else "traced"
 
     @property
     def recipient(self) -> str | None:

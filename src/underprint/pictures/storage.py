@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import errno
 import os
 from collections.abc import Iterable
 from pathlib import Path
 
 from underprint.atomic import StrPath, write_whole
-from underprint.errors import PictureError
+from underprint.errors import DiskFullError, PictureError
+
+_IRREPLACEABLE = (b"underprint1-", b"SQLite format 3")
 
 
 def check_destination(path: StrPath, force: bool = False, *, sources: Iterable[StrPath] = ()) -> None:
@@ -17,13 +20,15 @@ def check_destination(path: StrPath, force: bool = False, *, sources: Iterable[S
         if target.is_dir():
             raise PictureError(f"{target} is a folder; name a file")
         if target.exists() and any(Path(source).exists() and target.samefile(source) for source in sources):
-            raise PictureError(f"{target} is the original, which is never replaced; choose another name")
+            raise is_the_original(target)
         if os.path.lexists(target) and not force:
-            raise _already_exists(target)
+            raise already_exists(target)
         if target.exists() and not target.is_file():
             raise PictureError(f"{target} is not a regular file, so it will not be replaced")
+        if target.is_file() and _is_irreplaceable(target):
+            raise PictureError(f"{target} is a key or a database, which is never replaced; choose another name")
     except OSError as error:
-        raise _cannot_write(target, error) from error
+        raise cannot_write(target, error) from error
 
 
 def write_atomic(path: StrPath, data: bytes, force: bool = False) -> None:
@@ -33,18 +38,28 @@ def write_atomic(path: StrPath, data: bytes, force: bool = False) -> None:
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise PictureError(f"cannot make the folder {target.parent}: {error.strerror}") from error
+        raise cannot_write(target.parent, error, "make the folder") from error
     try:
         write_whole(target, data, replace=force)
     except FileExistsError as error:
-        raise _already_exists(target) from error
+        raise already_exists(target) from error
     except OSError as error:
-        raise _cannot_write(target, error) from error
+        raise cannot_write(target, error) from error
 
 
-def _already_exists(target: Path) -> PictureError:
+def _is_irreplaceable(target: Path) -> bool:
+    with target.open("rb") as file:
+        return file.read(16).startswith(_IRREPLACEABLE)
+
+
+def already_exists(target: Path) -> PictureError:
     return PictureError(f"{target} already exists; choose another name, or replace it with --force")
 
 
-def _cannot_write(target: Path, error: OSError) -> PictureError:
-    return PictureError(f"cannot write {target}: {error.strerror}")
+def is_the_original(target: Path) -> PictureError:
+    return PictureError(f"{target} is the original, which is never replaced; choose another name")
+
+
+def cannot_write(target: Path, error: OSError, verb: str = "write") -> PictureError:
+    kind = DiskFullError if error.errno in (errno.ENOSPC, errno.EDQUOT) else PictureError
+    return kind(f"cannot {verb} {target}: {error.strerror}")

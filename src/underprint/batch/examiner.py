@@ -1,0 +1,56 @@
+"""The work on one suspect of a batch."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from underprint.batch.places import as_source
+from underprint.keys import Key
+from underprint.pictures import encode, read
+from underprint.watermark.detection import examine, suspect_raster
+from underprint.watermark.evidence_map import draw_map
+from underprint.watermark.results import Detection
+
+if TYPE_CHECKING:
+    from underprint.ledger import Ledger, Trace
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A detection, with whichever of a trace, a map's file and a report's page were asked for."""
+
+    detection: Detection
+    trace: Trace | None = None
+    map: bytes | None = field(default=None, repr=False)
+    report: bytes | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class Examiner:
+    """Called with a suspect's path, searches it once, and makes all else from what that found."""
+
+    keys: list[Key]
+    alpha: float | None = None
+    ledger: Ledger | None = None
+    map_format: str | None = None
+    with_report: bool = False
+
+    def __call__(self, path: Path) -> Verdict:
+        source = as_source(path)
+        raster = suspect_raster(source, self.keys)
+        finding = examine(raster, self.keys, self.alpha)
+        detection = finding.detection()
+        trace = self.ledger.look_up(raster, detection) if self.ledger else None
+        if not (self.map_format or self.with_report):
+            return Verdict(detection, trace)
+
+        picture, page = read(source), None
+        drawing = draw_map(picture.raster, finding)
+        if self.with_report:
+            from underprint.report import Case, render
+
+            thumbnail = self.ledger.thumbnail(trace.record) if self.ledger and trace and trace.record else None
+            page = render(Case(path.name, picture, self.keys, self.alpha, detection, drawing, trace, thumbnail))
+        return Verdict(detection, trace, encode(None, drawing, self.map_format) if self.map_format else None, page)

@@ -1,0 +1,104 @@
+"""A scratch folder with a key and a photo, a way to run the command in it, and ledgers of both kinds."""
+
+import io
+import json
+import os
+import re
+import secrets
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from underprint import Key
+from underprint.cli import main
+
+POSTGRES_VARIABLE = "UNDERPRINT_TEST_POSTGRES"
+BEYOND_CI = re.compile("GPU|CUDA|right to mount")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail if a test is skipped for want of software")
+
+
+def pytest_sessionfinish(session):
+    if session.config.getoption("--no-skips"):
+        reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+        for report in reporter.stats.get("skipped", []):
+            if not BEYOND_CI.search(reason := report.longrepr[2]):
+                reporter.write_line(f"\nmust not be skipped: {report.nodeid} ({reason})")
+                session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@dataclass
+class Run:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def records(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+@pytest.fixture
+def underprint(capfd):
+    def run(line, *more):
+        try:
+            code = main([*line.split(), *more])
+        except SystemExit as exit:
+            code = exit.code
+        return Run(code, *capfd.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def key():
+    return Key(bytes(range(32)))
+
+
+@pytest.fixture
+def workspace(tmp_path, monkeypatch, key):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("UNDERPRINT_KEY_FILE", "me.key")
+    for name in ("UNDERPRINT_PASSPHRASE", "UNDERPRINT_LEDGER", "RAY_ADDRESS"):
+        monkeypatch.delenv(name, raising=False)
+    key.save("me.key")
+    Path("photo.jpg").write_bytes((resources.files("underprint") / "demo" / "coffee.jpg").read_bytes())
+
+
+@pytest.fixture(scope="session")
+def other_photo():
+    from skimage import data
+
+    file = io.BytesIO()
+    Image.fromarray(data.astronaut()).save(file, "JPEG", quality=92)
+    return file.getvalue()
+
+
+@pytest.fixture
+def new_postgres():
+    """Makes empty databases on the server whose URL, without a database, is in the environment."""
+    if not (server := os.environ.get(POSTGRES_VARIABLE)):
+        pytest.skip(f"no PostgreSQL server is named in {POSTGRES_VARIABLE}")
+    import psycopg
+
+    names = []
+    with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+
+        def new():
+            names.append(f"test_{secrets.token_hex(6)}")
+            connection.execute(f"CREATE DATABASE {names[-1]}")
+            return f"{server}/{names[-1]}"
+
+        yield new
+        for name in names:
+            connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def ledger_location(request, tmp_path):
+    return str(tmp_path / "ledger.db") if request.param == "sqlite" else request.getfixturevalue("new_postgres")()
