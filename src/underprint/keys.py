@@ -6,6 +6,7 @@ import hashlib
 import hmac
 import json
 import os
+import re
 import secrets
 from pathlib import Path
 
@@ -17,7 +18,7 @@ SECRET_BYTES = 32
 KEY_FILE_VARIABLE = "UNDERPRINT_KEY_FILE"
 
 _MAX_FILE_BYTES = 4096
-_TRAINED_FILE_START = b"underprint1-trained-"
+_TRAINED_FILE_START = re.compile(rb"underprint\d+-trained-")
 
 
 class Key:
@@ -64,7 +65,7 @@ class Key:
         try:
             with source.open("rb") as file:
                 data = file.read(_MAX_FILE_BYTES)
-                if data.startswith(_TRAINED_FILE_START):
+                if _TRAINED_FILE_START.match(data):
                     from underprint.watermark.trained.key import TrainedKey
 
                     return TrainedKey.from_file_content(data + file.read(), passphrase)

@@ -44,8 +44,8 @@ class Finding:
         log10_p, payload, tests = self.log_p / math.log(10), self.evidence.payload, self.evidence.tests
         if not self.found:
             return Detection(False, log10_p, tests=tests)
-        geometry = self.evidence.geometry()
-        return Detection(True, log10_p, payload and payload.value, geometry, self.key.fingerprint, tests)
+        value = None if payload is None else payload.value
+        return Detection(True, log10_p, value, self.evidence.geometry(), self.key.fingerprint, tests)
 
 
 @overload

@@ -31,7 +31,7 @@ class WhitenedBackbone(nn.Module):
         super().__init__()
         self.features = features.to(device).eval()
         with torch.no_grad():
-            parts = photos.centres()[:_WHITENING_PHOTOS].split(16)
+            parts = torch.split(photos.centres()[:_WHITENING_PHOTOS], 16)
             samples = torch.cat([self._pooled(as_views(part.to(device))) for part in parts])
         self.centre, self.matrix = samples.mean(0), whitening(samples, dimensions)
 

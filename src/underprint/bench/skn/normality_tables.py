@@ -71,7 +71,7 @@ def false_positives(study: Study) -> Table:
 def _rates_over_signatures(outputs: Samples, signatures: Samples) -> Samples:
     outputs, signatures = (each / np.linalg.norm(each, axis=1, keepdims=True) for each in (outputs, signatures))
     # A uniform direction's squared cosine has this distribution, so millions of tests need no p-value each.
-    thresholds = stats.beta.isf(_LEVELS, 0.5, (outputs.shape[1] - 1) / 2)
+    thresholds = np.asarray(stats.beta.isf(_LEVELS, 0.5, (outputs.shape[1] - 1) / 2))
     rates = [
         (np.square(outputs @ part.T) >= thresholds[:, None, None]).mean((1, 2))
         for part in np.split(signatures, len(signatures) // _SIGNATURES_AT_ONCE)

@@ -46,7 +46,7 @@ class Photos:
 
     def digest(self) -> str:
         """Tells one collection from another."""
-        return hashlib.sha256(self.squares[:, :, ::16, ::16].contiguous().numpy()).hexdigest()
+        return hashlib.sha256(self.squares[:, :, ::16, ::16].numpy().tobytes()).hexdigest()
 
     def with_channels(self, channels: int) -> Photos:
         if channels == self.squares.shape[1]:

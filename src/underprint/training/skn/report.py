@@ -18,7 +18,7 @@ from underprint.watermark.trained.model import Model
 
 
 def held_out_outputs(model: Model, photos: Photos) -> Samples:
-    parts = photos.with_channels(model.channels).centres().split(BATCH)
+    parts = torch.split(photos.with_channels(model.channels).centres(), BATCH)
     return torch.cat([model.outputs(as_views(part)) for part in parts]).double().numpy()
 
 

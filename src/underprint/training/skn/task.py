@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import random
 from dataclasses import dataclass
 
 import torch
@@ -68,6 +67,6 @@ class KeyTask:
         views = views.clone().requires_grad_()
         (slope,) = torch.autograd.grad((self.model(views, fast=True) * goals).sum(), views)
         marked = views.detach() + with_rms(slope, rms_of(_MARKING_PSNR))
-        draw = random.Random(int(torch.randint(2**31, ())))
-        edited = torch.cat([LIKELY_EDITS.mixture(part, draw) for part in marked.split(_PICTURES_PER_EDIT)])
+        parts = enumerate(torch.split(marked, _PICTURES_PER_EDIT), int(torch.randint(2**20, ())))
+        edited = torch.cat([LIKELY_EDITS.mixture(part, index) for index, part in parts])
         return functional.cosine_similarity(self.model(edited, fast=True), goals).mean()

@@ -71,7 +71,7 @@ def train_model(recipe: Recipe, training: Photos, held_out: Photos, folder: Path
         model.frozen()
         if recipe.calibrated:
             torch.manual_seed(0)
-            rounds = (torch.arange(_CALIBRATION_CROPS) % len(training)).split(256)
+            rounds = torch.split(torch.arange(_CALIBRATION_CROPS) % len(training), 256)
             outputs = torch.cat([model.outputs(as_views(training.random_crops(chosen))) for chosen in rounds])
             model.calibration.fit(outputs.to(device))
     return model

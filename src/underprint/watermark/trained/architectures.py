@@ -65,7 +65,7 @@ class TextureNetwork(nn.Module):
 
     def forward(self, pictures: Tensor) -> Tensor:
         # A pass of few pictures stays in the cache; no layer here looks across the batch.
-        parts = pictures.split(self.chunk if pictures.is_cpu else len(pictures))
+        parts = torch.split(pictures, self.chunk if pictures.is_cpu else len(pictures))
         moments = torch.cat([self._moments(self._texture(part)) for part in parts])
         with torch.autocast(pictures.device.type, enabled=False):
             output: Tensor = self.head(moments)

@@ -39,7 +39,7 @@ class Calibration(nn.Module):
         size = _log_squared_length(white)
         piece = torch.searchsorted(before[1:-1], size.detach())
         mapped = after[piece] + (size - before[piece]) * (after.diff() / before.diff())[piece]
-        return white * (0.5 * (mapped - size)).exp()[:, None]
+        return white * torch.exp(0.5 * (mapped - size))[:, None]
 
     @torch.no_grad()
     def fit(self, outputs: Tensor) -> None:

@@ -14,6 +14,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+# Multiples of these fill a cube more evenly than random points, which matters when there are only a dozen steps.
+_STRIDES = (0.8191725, 0.6710436, 0.5497005, 0.4142136, 0.7320508)
+
 
 @dataclass(frozen=True)
 class Edits:
@@ -37,13 +40,16 @@ class Edits:
             return blurred(pictures, sigma_of(draw.randrange(1, self.widest_blur + 1, 2)))
         return pictures
 
-    def mixture(self, pictures: Tensor, draw: random.Random) -> Tensor:
-        """A blur, a turn and a crop at once, mild more often than harsh, so that no step is spent on one edit."""
-        blur, turn, crop = (draw.random() ** 2 for _ in range(3))
-        softened = blurred(pictures, blur * sigma_of(self.widest_blur))
-        zoom = math.sqrt(1 - crop * (1 - self.least_crop))
-        across, down = ((1 - zoom) * draw.uniform(-1, 1) for _ in range(2))
-        return _warped(softened, draw.choice((-1, 1)) * turn * self.degrees, zoom, across, down)
+    def mixture(self, pictures: Tensor, index: int, mildness: float = 2) -> Tensor:
+        """A blur, a turn and a crop at once. Any run of indices covers their ranges evenly.
+
+        A `mildness` above 1 makes small turns and crops commoner than large ones.
+        """
+        blur, turn, crop, across, down = (2 * ((0.5 + index * stride) % 1) - 1 for stride in _STRIDES)
+        softened = blurred(pictures, ((blur + 1) / 2) ** 2 * sigma_of(self.widest_blur))
+        degrees = math.copysign(math.pow(abs(turn), mildness), turn) * self.degrees
+        zoom = math.sqrt(1 - math.pow((crop + 1) / 2, mildness) * (1 - self.least_crop))
+        return _warped(softened, degrees, zoom, (1 - zoom) * across, (1 - zoom) * down)
 
 
 def sigma_of(kernel: int) -> float:

@@ -58,6 +58,8 @@ class Model(nn.Module):
             if weight.ndim > 1:
                 normals = torch.from_numpy(keyed_normals(key, "weights", weight.numel(), name.encode()))
                 weight.data.copy_(normals.view(weight.shape) / math.sqrt(weight[0].numel()))
+            elif name.endswith("bias"):
+                weight.data.zero_()
         return model
 
     @classmethod
@@ -106,10 +108,10 @@ class Model(nn.Module):
     @torch.no_grad()
     def outputs(self, pictures: Tensor) -> Tensor:
         """The output for any number of pictures, on the CPU."""
-        return torch.cat([self(part.to(self.device)).cpu() for part in pictures.split(self.chunk)])
+        return torch.cat([self(part.to(self.device)).cpu() for part in torch.split(pictures, self.chunk)])
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))

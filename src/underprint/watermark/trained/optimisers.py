@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 import math
 import random
 from collections.abc import Callable, Sequence
@@ -13,7 +15,7 @@ from torch.nn import functional
 
 from underprint.pictures import Raster
 from underprint.watermark.trained.canvas import Canvases, rms_of
-from underprint.watermark.trained.edits import Edits
+from underprint.watermark.trained.edits import Edits, blurred
 from underprint.watermark.trained.model import Model
 from underprint.watermark.trained.signatures import Signature
 
@@ -26,6 +28,7 @@ _LENGTH_WEIGHT, _ANGLE_WEIGHT = 0.1, 200
 
 _STEPS_PER_EFFORT = 12
 _SURE_COSINE = 0.88  # p = 3e-11 in 32 dimensions
+_FLAT, _BUSY = 1 / 127.5, 5 / 127.5  # the local contrasts between which detail hides more and more of a change
 
 
 def with_rms(change: Tensor, rms: float) -> Tensor:
@@ -65,10 +68,10 @@ class Attack:
 
     def by_default(self, effort: int) -> Tensor:
         """Normalised steps through mixed edits, then through none for the pictures that are not yet sure to read."""
-        draw = random.Random(0)
+        indices = itertools.count(1)
 
         def plain_and_edited(seen: Tensor) -> Tensor:
-            return torch.cat([seen, LIKELY_EDITS.mixture(seen, draw)])
+            return torch.cat([seen, LIKELY_EDITS.mixture(seen, next(indices), mildness=1 + 1 / effort)])
 
         start = torch.zeros_like(self.canvases.views)
         robust = self._climb(start, plain_and_edited, range(_STEPS_PER_EFFORT * effort), 1 - 0.1 / effort**2)
@@ -78,10 +81,16 @@ class Attack:
         """`change`, improved for the unedited picture alone until it reaches `cosine`."""
         return self._climb(change, lambda seen: seen, range(_STEPS_PER_EFFORT, _STEPS_PER_EFFORT + steps), cosine)
 
+    @functools.cached_property
+    def _cover(self) -> Tensor:
+        """How well each place hides a change. Without it, the mark gathers where it shows: in skies and on walls."""
+        views = self.canvases.views.mean(1, keepdim=True)
+        return blurred((views - blurred(views, 1.0)).abs(), 2.0).clamp(_FLAT, _BUSY)
+
     def _climb(self, start: Tensor, looks: Callable[[Tensor], Tensor], steps: range, enough: float) -> Tensor:
         """Ascent on the sphere of changes of the allowed size. A picture drops out once all its looks have `enough`."""
         changes, rms = start.clone(), rms_of(self.psnr)
-        active, canvases = torch.arange(len(start), device=start.device), self.canvases
+        active, canvases, cover = torch.arange(len(start), device=start.device), self.canvases, self._cover
         for step in steps:
             change = changes[active].requires_grad_()
             with torch.enable_grad():
@@ -91,7 +100,7 @@ class Attack:
             unfinished = cosines.amin(0) < enough
             if not unfinished.any():
                 break
-            slope = torch.autograd.grad(total, change)[0]
+            slope = torch.autograd.grad(total, change)[0] * cover[active]
             moved = with_rms(change.detach() + with_rms(slope, rms * math.pow(1 + step, -0.7)), rms)
             if not unfinished.all():
                 active, canvases, moved = active[unfinished], canvases[unfinished], moved[unfinished]

@@ -26,7 +26,7 @@ _LINE_KIND = "signature"
 def keyed_normals(key: Key, purpose: str, count: int, context: bytes = b"") -> Vector:
     """Standard normal numbers from one of the key's streams, by the inverse distribution function."""
     words = np.frombuffer(key.stream(f"trained/{purpose}", 4 * count, context), "<u4")
-    return special.ndtri((words + 0.5) / 2**32)
+    return np.asarray(special.ndtri((words + 0.5) / 2**32))
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,8 @@ class Signature:
 
     def goal(self, output: Vector) -> Vector:
         """The direction in which to move `output`: the nearer end, if both count."""
-        return np.array(self.vector) * (-1 if self.two_sided and self._cosine(output) < 0 else 1)
+        direction = np.array(self.vector)
+        return -direction if self.two_sided and self._cosine(output) < 0 else direction
 
     def log_p(self, output: Vector) -> float:
         """The angle test, made valid for any picture, the one that the signature was fitted to included."""
