@@ -37,7 +37,7 @@ class OpenCVBackend(Backend):
     def separable(self, planes: Array, across: Taps, down: Taps) -> Array:
         return _each(planes, lambda plane: cv2.sepFilter2D(plane, -1, across, down, borderType=cv2.BORDER_REFLECT))
 
-    def correlate(self, planes: Array, taps: Taps) -> Array:
+    def correlate(self, planes: Array, taps: Array) -> Array:
         return _each(planes, lambda plane: cv2.filter2D(plane, -1, taps, borderType=cv2.BORDER_CONSTANT))
 
     def box(self, planes: Array, width: int) -> Array:
@@ -54,6 +54,9 @@ class OpenCVBackend(Backend):
         shrinks = size[0] * size[1] < planes.shape[-2] * planes.shape[-1]
         method = cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC
         return _each(planes, lambda plane: cv2.resize(plane, size[::-1], interpolation=method))
+
+    def bilinear(self, planes: Array, size: Size) -> Array:
+        return _each(planes, lambda plane: cv2.resize(plane, size[::-1], interpolation=cv2.INTER_LINEAR))
 
     def warp(self, planes: Array, matrix: NDArray[np.float64], size: Size) -> Array:
         flags, border = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE

@@ -14,7 +14,7 @@ Array = Any  # a NumPy array or a PyTorch tensor
 Size = tuple[int, int]  # height, width
 Taps = NDArray[np.float32]
 
-_DERIVATIVE = np.array([1, -8, 0, 8, -1], np.float32) / 12
+_DERIVATIVE = (np.array([1, -8, 0, 8, -1]) / 12).astype(np.float32)
 _IDENTITY = np.ones(1, np.float32)
 
 
@@ -43,7 +43,7 @@ class Backend(ABC):
         """Correlate rows with `across` and columns with `down`; both have an odd length."""
 
     @abstractmethod
-    def correlate(self, planes: Array, taps: Taps) -> Array:
+    def correlate(self, planes: Array, taps: Array) -> Array:
         """Correlate with a small odd square of `taps`, taking everything outside the plane as zero."""
 
     @abstractmethod
@@ -61,6 +61,10 @@ class Backend(ABC):
     @abstractmethod
     def resize(self, planes: Array, size: Size) -> Array:
         """Shrink without aliasing, or enlarge with a cubic."""
+
+    @abstractmethod
+    def bilinear(self, planes: Array, size: Size) -> Array:
+        """Resize as cheaply as can be: good for halving, and for enlarging what is smooth."""
 
     @abstractmethod
     def warp(self, planes: Array, matrix: NDArray[np.float64], size: Size) -> Array:
@@ -81,6 +85,10 @@ class Backend(ABC):
     def blur(self, planes: Array, sigma: float) -> Array:
         """A Gaussian blur, cut off at 2.5 sigma."""
         return self.separable(planes, _gaussian(sigma), _gaussian(sigma))
+
+    def halved(self, planes: Array) -> Array:
+        """About the mean of each 2 x 2 block."""
+        return self.bilinear(planes, ((planes.shape[-2] + 1) // 2, (planes.shape[-1] + 1) // 2))
 
     def dx(self, planes: Array) -> Array:
         """The derivative along rows."""

@@ -42,8 +42,8 @@ class TorchBackend(Backend):
             total.add_(padded.narrow(axis, offset, length), alpha=tap)
         return total
 
-    def correlate(self, planes: Array, taps: Taps) -> Array:
-        kernel = self.array(taps)[None, None]
+    def correlate(self, planes: Array, taps: Array) -> Array:
+        kernel = taps[None, None]
         return _as_images(planes, lambda images: functional.conv2d(images, kernel, padding="same"))
 
     def box(self, planes: Array, width: int) -> Array:
@@ -62,6 +62,9 @@ class TorchBackend(Backend):
         return _as_images(
             planes, lambda images: functional.interpolate(images, size, None, "bicubic", antialias=shrinks)
         )
+
+    def bilinear(self, planes: Array, size: Size) -> Array:
+        return _as_images(planes, lambda images: functional.interpolate(images, size, None, "bilinear"))
 
     def warp(self, planes: Array, matrix: NDArray[np.float64], size: Size) -> Array:
         height, width = planes.shape[-2:]

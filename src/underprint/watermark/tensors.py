@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -19,7 +19,7 @@ from underprint.watermark.options import checked_alpha, checked_effort, checked_
 from underprint.watermark.payload import Payload, pack
 from underprint.watermark.results import Detection
 
-Payloads = Payload | Sequence[Payload | None] | None
+Payloads = Payload | list[Any] | tuple[Payload | None, ...] | None
 
 _LUMA_WEIGHTS = {1: (1.0,), 3: (0.299, 0.587, 0.114)}
 _CHUNK = {"cpu": 2}  # pictures a pass: the CPU gains nothing from more, and falls out of its cache
@@ -102,7 +102,7 @@ def _findings(pictures: Tensor, keys: list[Key], alpha: float | None, *, search:
         rasters = [_host_raster(picture) for picture in pictures]
     else:
         # An instant network is handed the luma, and takes only the size from its raster.
-        rasters = [Raster(picture.permute(1, 2, 0)) for picture in pictures]  # type: ignore[arg-type]
+        rasters = [Raster(picture.permute(1, 2, 0)) for picture in pictures]
     lumas = _lumas(pictures)
     for network in instant:
         network.look_ahead(rasters, lumas)

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
-from scipy import fft
 
 from underprint.watermark.instant.bands import PILOT, Floats
 from underprint.watermark.instant.frames import Frame, Matrix, corners, homography, jacobians, shift
-from underprint.watermark.instant.pilot import LAG_REACH, flattened, levelled, sampled
+from underprint.watermark.instant.pilot import sampled, tile_autocorrelations
 from underprint.watermark.instant.texture import Texture
 
 _LONGEST_STEP = 0.03
@@ -41,25 +41,13 @@ class Aligner:
 
     def straightened(self, texture: Texture, frame: Frame, outline: Matrix) -> Frame | None:
         """The frame over `outline` in which the pilot fits every tile of `frame`'s texture, perspective included."""
-        plane = texture.ops.numpy(texture.filtered())
-        tile = [min(n, max(_SMALLEST_TILE, n // 3)) for n in frame.size]
-        tops, lefts = (
-            np.unique(np.linspace(0, n - t, min(5, 2 * n // t)).astype(int))
-            for n, t in zip(frame.size, tile, strict=True)
-        )
-        size = [fft.next_fast_len(max(t, LAG_REACH + 1) + LAG_REACH, real=True) for t in tile]
-        near = np.arange(-LAG_REACH, LAG_REACH + 1)
-        lags, centres = [], []
-        for top in tops:
-            for left in lefts:
-                power = flattened(fft.rfft2(plane[top : top + tile[0], left : left + tile[1]], size))
-                lags.append(levelled(fft.irfft2(power, size)[near][:, near]))
-                centres.append((left + (tile[1] - 1) / 2, top + (tile[0] - 1) / 2))
+        height, width = (min(n, max(_SMALLEST_TILE, n // 3)) for n in frame.size)
+        centres, lags = zip(*tile_autocorrelations(texture, (height, width), 5), strict=True)
         middle = corners(frame.size).mean(0)
         fitted = self._fitted(lags, np.array(centres) - middle, np.eye(3), steps=7)
         return Frame.covering(frame.matrix @ shift(*middle) @ fitted, outline)
 
-    def _fitted(self, lags: list[Floats], centres: Matrix, matrix: Matrix, steps: int) -> Matrix:
+    def _fitted(self, lags: Sequence[Floats], centres: Matrix, matrix: Matrix, steps: int) -> Matrix:
         """The homography whose linear part at each centre maps the pilot onto that tile's lags."""
         extent = np.abs(centres).max() + 1
         for _ in range(steps):

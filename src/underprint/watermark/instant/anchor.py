@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from underprint.backend import Array, backend_for
-from underprint.watermark.instant.bands import Floats
 
 CELL = 6  # working pixels to a coarse sample
-VISIBLE = 8.0  # shapes of this many grey levels count by half; a forger cannot plant stronger ones unseen
+VISIBLE = 10.0  # shapes of this many grey levels count by half; a forger cannot plant stronger ones unseen
 _SHARPNESS = 3.0
 
 
@@ -20,20 +19,20 @@ class Shapes:
         self._shape = height, width = luma.shape[-2:]
         cells = -(-height // CELL), -(-width // CELL)
         self._padded = CELL * cells[0], CELL * cells[1]
-        coarse = ops.resize(ops.pad(ops.blur(luma, 0.45 * CELL), self._padded), cells)
+        half = ops.halved(ops.pad(luma, self._padded))
+        self._half = half.shape[-2:]
+        coarse = ops.resize(ops.blur(half, 1.3), cells)
         coarse = coarse - ops.blur(coarse, 3.0)
         energy = ops.blur(coarse * coarse, 3.0)
         self.coarse = coarse
         self.contrast = ops.xp.sqrt(energy + 0.25)
         self.gate = energy * energy / (energy * energy + VISIBLE**4)
 
-    def anchor(self, filters: Sequence[Floats]) -> Array:
+    def anchor(self, filters: Iterable[Array]) -> Array:
         """The gated product of the secret filters' soft signs, at the working size."""
-        ops, product = self._ops, self._enlarged(self.gate)
+        ops = self._ops
+        product = ops.resize(self.gate, self._half)
         for taps in filters:
-            signs = ops.xp.tanh(self._enlarged(ops.correlate(self.coarse, taps) * _SHARPNESS / self.contrast))
-            product = product * signs
-        return product
-
-    def _enlarged(self, coarse: Array) -> Array:
-        return self._ops.resize(coarse, self._padded)[..., : self._shape[0], : self._shape[1]]
+            filtered = ops.correlate(self.coarse, taps) * (_SHARPNESS / self.contrast)
+            product = product * ops.xp.tanh(ops.resize(filtered, self._half))
+        return ops.bilinear(product, self._padded)[..., : self._shape[0], : self._shape[1]]

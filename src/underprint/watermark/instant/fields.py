@@ -27,6 +27,10 @@ class Filters:
 
         self.hidden = [field("hidden", HIDDEN, index) for index in range(HIDDEN_FILTERS)]
         self.anchors = [field("anchor", ANCHOR, index) for index in range(ANCHOR_FILTERS)]
-        radius = np.hypot(*np.ogrid[-PILOT.reach : PILOT.reach + 1, -PILOT.reach : PILOT.reach + 1])
-        window = np.clip((radius - PILOT_HOLE) / 4, 0, 1) * np.clip((PILOT.reach - radius) / 4, 0, 1)
-        self.pilot: Floats = field("pilot", PILOT) * window.astype(np.float32)
+        self.pilot: Floats = field("pilot", PILOT) * pilot_window()
+
+
+def pilot_window() -> Floats:
+    """The soft-edged ring of lags that the pilot fills."""
+    radius = np.hypot(*np.ogrid[-PILOT.reach : PILOT.reach + 1, -PILOT.reach : PILOT.reach + 1])
+    return np.asarray(np.clip((radius - PILOT_HOLE) / 4, 0, 1) * np.clip((PILOT.reach - radius) / 4, 0, 1), np.float32)

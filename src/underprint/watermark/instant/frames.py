@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ from underprint.backend import Array, Size, backend_for
 from underprint.watermark.instant.tiers import scaled_to, side_of
 from underprint.watermark.results import Geometry
 
-Matrix = NDArray[np.float64]
+Matrix = NDArray[Any]
 
 _LARGEST_PLANE = 2600**2
 _OVERSAMPLING = 1.4  # a plane is warped from a copy with this many samples to its one, so that it does not alias
@@ -21,6 +22,11 @@ _OVERSAMPLING = 1.4  # a plane is warped from a copy with this many samples to i
 def shift(x: float, y: float) -> Matrix:
     """The homography that moves points by (x, y)."""
     return np.array([[1, 0, x], [0, 1, y], [0, 0, 1]], np.float64)
+
+
+def rotation(angle: float) -> Matrix:
+    """The linear map that turns the x axis towards the y axis."""
+    return np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
 
 
 def homography(linear: Matrix) -> Matrix:
@@ -38,7 +44,7 @@ def resizing(source: Size, target: Size) -> Matrix:
 def projected(matrix: Matrix, points: Matrix) -> Matrix:
     """Rows of (x, y), mapped by a homography."""
     mapped = points @ matrix[:, :2].T + matrix[:, 2]
-    return mapped[..., :2] / mapped[..., 2:]
+    return np.asarray(mapped[..., :2] / mapped[..., 2:])
 
 
 def jacobians(matrix: Matrix, points: Matrix) -> Matrix:
@@ -106,8 +112,8 @@ def describe(linear: Matrix, working_side: float, suspect: Size) -> Geometry:
     unmirrored = linear @ np.diag([math.copysign(1, determinant), 1])
     (a, b), (c, d) = unmirrored.tolist()
     return Geometry(
-        scale=round(math.sqrt(abs(determinant)) * working_side / side_of(suspect), 3),
+        scale=round(math.sqrt(abs(determinant)) * working_side / side_of(suspect), 2),
         rotation=round(math.degrees(math.atan2(b - c, a + d)), 1) + 0.0,
         mirrored=determinant < 0,
-        aspect=round(math.hypot(a, c) / math.hypot(b, d), 3),
+        aspect=round(math.hypot(a, c) / math.hypot(b, d), 2),
     )

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import copy
 import weakref
+from collections.abc import Iterator
+from typing import ClassVar
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from underprint.backend import Array, Size, backend_for
 from underprint.pictures import Raster
@@ -15,15 +16,15 @@ from underprint.watermark.instant import pilot
 from underprint.watermark.instant.anchor import Shapes
 from underprint.watermark.instant.bands import SIGNATURE, Floats
 from underprint.watermark.instant.fields import Filters
-from underprint.watermark.instant.frames import Frame, resizing
+from underprint.watermark.instant.frames import Frame, Matrix, resizing
 from underprint.watermark.instant.layers import Activations
 from underprint.watermark.instant.texture import ON_PAGE, Texture, View
-from underprint.watermark.instant.tiers import WORKING_SIDES, scaled_to, tier_for
+from underprint.watermark.instant.tiers import WORKING_SIDES, scaled_to, side_of, tier_for
 from underprint.watermark.luma import luma
 
 LUMA_SIDE = 1100  # a suspect is held at no less than this size, which leaves a tenth of it enough pixels
 
-_LAG_REACH = SIGNATURE.reach + 4
+_LAG_REACH = SIGNATURE.reach + 5
 _SIGNATURE_LAGS = np.dstack(np.meshgrid(*[np.arange(SIGNATURE.side) - SIGNATURE.reach] * 2))
 _HEAT_CELL = 8
 
@@ -31,13 +32,13 @@ _HEAT_CELL = 8
 class Suspect:
     """What looking at one picture, or at a batch of one size, needs, whichever the key."""
 
-    _known: weakref.WeakKeyDictionary[Raster, Suspect] = weakref.WeakKeyDictionary()
+    _known: ClassVar[weakref.WeakKeyDictionary[Raster, Suspect]] = weakref.WeakKeyDictionary()
 
     def __init__(self, plane: Array, tier: int) -> None:
         self.luma, self.tier = plane, tier
         self.size: Size = (plane.shape[-2], plane.shape[-1])
         self.first_looks: dict[Filters, Look] = {}  # taken ahead, together with the rest of a batch
-        self._levels: dict[float, tuple[Floats, NDArray[np.complex64]]] = {}
+        self._surveys: dict[float, tuple[Texture, pilot.Survey]] = {}
 
     @classmethod
     def of(cls, raster: Raster, plane: Array | None = None) -> Suspect:
@@ -51,13 +52,20 @@ class Suspect:
         """The frame that this picture would have been marked in."""
         return Frame.whole(self.size, WORKING_SIDES[self.tier])
 
-    def level(self, side: float) -> tuple[Floats, NDArray[np.complex64]]:
-        """The autocorrelation at one size, and its log-polar spectra."""
-        if side not in self._levels:
+    def survey(self, side: float) -> pilot.Survey:
+        """The whole suspect's autocorrelation, at one size."""
+        if side not in self._surveys:
             plane = backend_for(self.luma).resize(self.luma, scaled_to(self.size, side))
-            lags = pilot.autocorrelation(Texture(plane, ON_PAGE, pilot.LAG_REACH))
-            self._levels[side] = lags, pilot.polar_spectra(lags)
-        return self._levels[side]
+            texture = Texture(plane, ON_PAGE, pilot.LAG_REACH)
+            del texture.edges
+            self._surveys[side] = texture, pilot.Survey(pilot.autocorrelation(texture), side / side_of(self.size))
+        return self._surveys[side][1]
+
+    def part_surveys(self, side: float) -> Iterator[pilot.Survey]:
+        """The same for nine overlapping quarters, in which a small picture stands out more."""
+        zoom, texture = self.survey(side).zoom, self._surveys[side][0]
+        quarter = max(1, texture.shape[0] // 2), max(1, texture.shape[1] // 2)
+        return (pilot.Survey(lags, zoom) for _, lags in pilot.tile_autocorrelations(texture, quarter, 3))
 
 
 class Look:
@@ -66,13 +74,13 @@ class Look:
     def __init__(self, suspect: Suspect, filters: Filters, frame: Frame, view: View) -> None:
         self.suspect_size, self.filters, self.frame = suspect.size, filters, frame
         self.plane = frame.sample(suspect.luma)
-        self.anchor = Shapes(self.plane).anchor(filters.anchors)
+        self.anchor = Shapes(self.plane).anchor(map(backend_for(self.plane).array, filters.anchors))
         self.texture = Texture(self.plane, view, SIGNATURE.reach)
         self.hidden = [self.texture.even_response(taps) for taps in filters.hidden]
         self.activations = Activations(self.texture, self.anchor, self.hidden)
         self._gated = self.activations.gated
         self._lags = self.texture.ops.numpy(self.activations.lags(_LAG_REACH))
-        self._zoom = 1.0
+        self.adjustment: Matrix = np.eye(2)
 
     def __getitem__(self, index: int) -> Look:
         """One picture's share of a look at a batch, for reading only."""
@@ -82,16 +90,16 @@ class Look:
         look._gated, look._lags = self._gated[index], self._lags[index]
         return look
 
-    def zoomed(self, zoom: float) -> Look:
-        """Nearly the look at a frame that is 1 / `zoom` as large, for free: only long lags mind a few per cent."""
+    def adjusted(self, linear: Matrix) -> Look:
+        """Nearly the look at a slightly different frame, for free: only the long lags mind a few per cent."""
         look = copy.copy(self)
-        look._zoom = zoom
+        look.adjustment = linear
         return look
 
     @property
     def output(self) -> Floats:
         """The network's output: the lags' coefficients in the signature's band."""
-        return SIGNATURE.coefficients(pilot.sampled(self._lags, _SIGNATURE_LAGS * self._zoom))
+        return SIGNATURE.coefficients(pilot.sampled(self._lags, _SIGNATURE_LAGS @ self.adjustment.T))
 
     def heat(self, signs: Floats) -> Floats:
         """How surely each part of the suspect follows `signs`, from 0 to 1. It is for people, and never evidence."""

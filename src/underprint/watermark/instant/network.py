@@ -16,7 +16,7 @@ from underprint.watermark.instant.embedding import MARKING_VIEW, embedding
 from underprint.watermark.instant.fields import Filters
 from underprint.watermark.instant.frames import describe
 from underprint.watermark.instant.looks import LUMA_SIDE, Look, Suspect
-from underprint.watermark.instant.pilot import autocorrelation
+from underprint.watermark.instant.pilot import alike, autocorrelation
 from underprint.watermark.instant.search import Searcher
 from underprint.watermark.instant.signature import Reader, Reading, Signatures
 from underprint.watermark.instant.tiers import WORKING_SIDES, side_of, tier_for
@@ -28,8 +28,9 @@ from underprint.watermark.results import Evidence, Geometry
 SHORTEST_SIDE = 48
 LEAST_DEFAULT_PSNR = 40.0
 
-_PILOT_SHARE, _BARE_PILOT_SHARE = 0.16, 0.4
+_PILOT_SHARE, _BARE_PILOT_SHARE = 0.14, 0.3
 _USUAL_PSNR = 44.0
+_PILOT_PRECISION = 0.008
 _RETRY_STEPS = 6
 _RETRY_GAIN = 1.3
 
@@ -107,8 +108,9 @@ class InstantNetwork:
                 return
 
     def _geometry(self, look: Look, reading: Reading) -> Geometry:
-        # A frame that is a few per cent out still reads, so the pilot gives the last digits.
-        remainder = self.searcher.aligner.refined(autocorrelation(look.texture), np.eye(2))
+        # A frame that is a few per cent out still reads, so the pilot corrects it, where it can tell the difference.
+        fitted = self.searcher.aligner.refined(autocorrelation(look.texture), look.adjustment)
+        remainder = look.adjustment if alike(fitted, look.adjustment, _PILOT_PRECISION) else fitted
         linear = look.frame.linear @ remainder * (-1 if reading.half_turned else 1)
         return describe(linear, WORKING_SIDES[reading.tier], look.suspect_size)
 

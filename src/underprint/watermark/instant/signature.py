@@ -19,7 +19,7 @@ from underprint.watermark.instant.fields import signs
 from underprint.watermark.instant.tiers import WORKING_SIDES
 from underprint.watermark.payload import MAX_PAYLOAD_BYTES, Packed
 
-MAX_LOOKS = 80  # outputs that one key may test on one picture
+MAX_LOOKS = 128  # outputs that one key may test on one picture
 MAX_CHECKS = 1024  # messages that one key may check on one picture; 1024 / 2**40 is under one in a billion
 
 # A payload's slots start with a guide, which names the tier and the length; the codeword fills the rest.
@@ -137,9 +137,10 @@ class Reader:
         return None
 
 
-_HALF_TURN = (1 - 2 * (sum(SIGNATURE.indices) % 2) * np.ones(1)).astype(np.float32)
+_HALF_TURN = (1 - 2 * (np.sum(SIGNATURE.indices, 0) % 2)).astype(np.float32)
+_NO_TURN = np.ones_like(_HALF_TURN)
 
 
 def _turn(half_turned: bool) -> Floats:
     """The filters are even, so a half turn only flips the odd coefficients of the output."""
-    return _HALF_TURN if half_turned else np.ones_like(_HALF_TURN)
+    return _HALF_TURN if half_turned else _NO_TURN

@@ -12,9 +12,9 @@ from scipy import fft
 from underprint.backend import Array, Size, backend_for
 from underprint.watermark.instant.bands import Floats
 
-_NEIGHBOURHOOD = 2.8
+_NEIGHBOURHOOD = 1.2  # a blur at half size
 _ISOTROPY = 0.05
-_SPECTRUM_BOX = 31
+_SPECTRUM_BOX = 15
 
 
 @dataclass(frozen=True)
@@ -37,17 +37,29 @@ class Edges:
     def __init__(self, detail: Array) -> None:
         self._ops = ops = backend_for(detail)
         self.slopes = x, y = ops.dx(detail), ops.dy(detail)
-        self._xx, self._xy, self._yy = (ops.blur(product, _NEIGHBOURHOOD) for product in (x * x, x * y, y * y))
+        self._xx, self._xy, self._yy = (_local_mean(product) for product in (x * x, x * y, y * y))
 
     def avoided(self, slopes: tuple[Array, Array], isotropy: float, floor: float) -> Array:
         """Minus the Laplacian of the plane with these `slopes`, taken mostly along the edges so that they drop out."""
-        x, y = slopes
+        ops, (x, y) = self._ops, slopes
         energy = self._xx + self._yy
         slack = isotropy * energy + floor * floor
-        scale = -1 / (energy + 2 * slack)
-        across = ((self._yy + slack) * x - self._xy * y) * scale
-        down = ((self._xx + slack) * y - self._xy * x) * scale
-        return self._ops.dx(across) + self._ops.dy(down)
+        scale = 1 / (energy + 2 * slack)
+        weights = (self._yy + slack) * -scale, self._xy * scale, (self._xx + slack) * -scale
+        across, mixed, down = (ops.bilinear(weight, x.shape[-2:]) for weight in weights)
+        return ops.dx(across * x + mixed * y) + ops.dy(down * y + mixed * x)
+
+
+def _local_mean(planes: Array) -> Array:
+    """At half size, which is fine enough and far cheaper."""
+    ops = backend_for(planes)
+    return ops.blur(ops.halved(planes), _NEIGHBOURHOOD)
+
+
+def room_for(shape: Size, reach: int) -> Size:
+    """A fast FFT size at which correlations up to `reach` do not wrap round."""
+    height, width = (fft.next_fast_len(max(n, reach + 1) + reach, real=True) for n in shape)
+    return height, width
 
 
 class Texture:
@@ -56,15 +68,16 @@ class Texture:
     def __init__(self, luma: Array, view: View, reach: int) -> None:
         self.ops = ops = backend_for(luma)
         self.shape: Size = (luma.shape[-2], luma.shape[-1])
-        height, width = (fft.next_fast_len(max(n, reach + 1) + reach, real=True) for n in self.shape)
-        self.size: Size = (height, width)
+        self.size = room_for(self.shape, reach)
         self.edges = Edges(ops.blur(luma, view.finest) - ops.blur(luma, 1.7 * view.finest))
         detail = self.edges.avoided(self.edges.slopes, _ISOTROPY, view.floor)
-        energy = ops.blur(detail * detail, _NEIGHBOURHOOD)
+        energy = _local_mean(detail * detail)
         # Print and other harsh detail would drown any mark on it, so it counts for less, like the very faint.
-        spectrum = self.forward(detail / ops.xp.sqrt(energy * (1 + energy * view.ceiling**-2) + view.floor**2 / 4))
-        power = ops.box(abs(spectrum) ** 2, _SPECTRUM_BOX)
-        self.spectrum = spectrum * (1 / ops.xp.sqrt(power + 0.3 * power.mean((-2, -1))[..., None, None] + 1e-12))
+        gain = 1 / ops.xp.sqrt(energy * (1 + energy * view.ceiling**-2) + view.floor**2 / 4)
+        spectrum = self.forward(detail * ops.bilinear(gain, self.shape))
+        power = ops.box(ops.halved(abs(spectrum) ** 2), _SPECTRUM_BOX)
+        whitening = 1 / ops.xp.sqrt(power + 0.3 * power.mean((-2, -1))[..., None, None] + 1e-12)
+        self.spectrum = spectrum * ops.bilinear(whitening, spectrum.shape[-2:])
 
     def forward(self, planes: Array) -> Array:
         """The spectrum of planes that are as large as this texture."""

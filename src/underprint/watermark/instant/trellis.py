@@ -28,7 +28,7 @@ def encode(message: int, bits: int, slots: int) -> NDArray[np.float32]:
     """The `slots` signs that carry a `message` of `bits` bits, highest bit first."""
     registers = np.array([(message << MEMORY >> shift) % (2 * STATES) for shift in reversed(range(bits + MEMORY))])
     step, generator = _layout(bits, slots)
-    return _OUTPUTS[registers[step], generator]
+    return np.asarray(_OUTPUTS[registers[step], generator])
 
 
 def decode(soft: NDArray[np.float32], bits: int) -> Iterator[tuple[int, float]]:

@@ -7,16 +7,16 @@ from numpy.typing import NDArray
 
 from underprint.backend import Array, backend_for
 
-_MOST_GRAIN = 0.0135
-_MOST_BLOTCHES = 0.135
+_MOST_GRAIN = 0.0145
+_MOST_BLOTCHES = 0.142
 
 
 def mask(plane: Array) -> Array:
     """The relative size of change that each place hides: more in texture, but not beside a lone edge."""
     ops = backend_for(plane)
     detail = plane - ops.blur(plane, 2.0)
-    activity = ops.blur(ops.erode(ops.xp.sqrt(ops.blur(detail * detail, 1.5))), 1.0)
-    return (ops.xp.clip(activity, 0, 20) + 1) ** 0.36
+    activity = ops.erode(ops.xp.sqrt(ops.blur(ops.halved(detail * detail), 0.6)))
+    return ops.bilinear((ops.xp.clip(ops.blur(activity, 0.7), 0, 20) + 1) ** 0.36, plane.shape[-2:])
 
 
 def invisible_rms(plane: Array, change: Array, magnification: float) -> NDArray[np.float64]:
@@ -26,8 +26,7 @@ def invisible_rms(plane: Array, change: Array, magnification: float) -> NDArray[
     """
     ops = backend_for(plane)
     change = ops.xp.clip(plane + change, 0, 255) - plane
-    half = max(1, plane.shape[-2] // 2), max(1, plane.shape[-1] // 2)
-    grain, blotches = _exposure(plane, change), _exposure(ops.resize(plane, half), ops.resize(change, half))
+    grain, blotches = _exposure(plane, change), _exposure(ops.halved(plane), ops.halved(change))
     # Enlarged, the mark is coarser and shows more; but a large picture is mostly seen reduced, so that levels off.
     enlargement = min(max(magnification, 1), 2) ** 0.77 * max(magnification / 2, 1) ** 0.37
     return np.asarray(np.minimum(np.sqrt(_MOST_GRAIN / grain), _MOST_BLOTCHES * blotches**-0.415 / enlargement))
