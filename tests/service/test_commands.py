@@ -8,6 +8,7 @@ import re
 import signal
 import subprocess
 import sys
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -81,3 +82,20 @@ def test_what_cannot_be_served_is_said_in_one_line(operate, server, monkeypatch)
     assert "at least 1" in complaint("--max-queue", "0")
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     assert "pip install 'underprint[serve]'" in complaint()
+
+
+def test_the_manual_s_examples_work(server, tmp_path, photo, small_photo):
+    manual = (Path(__file__).parents[2] / "docs" / "service.md").read_text()
+    blocks = [block for block in re.findall(r"```sh\n(.*?)```", manual, re.DOTALL) if "verdict.json" in block]
+    (tmp_path / "photo.jpg").write_bytes(photo)
+    (tmp_path / "secret.jpg").write_bytes(small_photo)
+    environment = os.environ | {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "SIGNER": server.host.signer.public,
+        "UNDERPRINT_LEDGER": str(server.ledger),
+        "no_proxy": "*",
+    }
+    script = "".join(blocks).replace("localhost:8000", server.url)
+    printed = subprocess.check_output(["sh", "-ec", script], cwd=tmp_path, env=environment, text=True)
+    assert "Genuine receipt: mark found" in printed
+    assert (tmp_path / "revealed.png").read_bytes().startswith(b"\x89PNG")

@@ -33,22 +33,21 @@ def test_no_acknowledged_mark_is_lost(tmp_path, monkeypatch, photo, wait_until):
             assert answer.status == 200, answer.data
             acknowledged.append((json.loads(answer.headers["Underprint-Result"])["id"], f"{name}-{count}", answer.data))
 
-    for workers_too in (True, False):
-        with server, ThreadPoolExecutor(CLIENTS) as pool:
-            client, workers, goal = server.client("default"), server.workers(), len(acknowledged) + 10
-            loads = [pool.submit(mark_until_killed, client, f"{workers_too}-{number}") for number in range(CLIENTS)]
-            wait_until(lambda goal=goal: len(acknowledged) >= goal)
-            assert not any(load.done() for load in loads)
-            for process in [server.process, *(workers if workers_too else [])]:
-                process.kill()
-        assert [load.result() for load in loads] == [None] * CLIENTS
-        wait_until(lambda workers=workers: all(map(is_gone, workers)))
+    with server, ThreadPoolExecutor(CLIENTS) as pool:
+        client, (killed, orphaned) = server.client("default"), server.workers()
+        loads = [pool.submit(mark_until_killed, client, number) for number in range(CLIENTS)]
+        wait_until(lambda: len(acknowledged) >= 16)
+        assert not any(load.done() for load in loads)
+        server.process.kill()
+        killed.kill()
+    assert [load.result() for load in loads] == [None] * CLIENTS
+    wait_until(lambda: is_gone(orphaned))
 
     with server:
         client = Client(server.url, client.token)
         records = client.request("GET", "/v1/ledger?limit=100").json()["records"]
         assert {(record["id"], record["recipient"]) for record in records} >= {mark[:2] for mark in acknowledged}
-        for _, recipient, copy in (acknowledged[9], acknowledged[-1]):
+        for _, recipient, copy in (acknowledged[0], acknowledged[-1]):
             assert client.upload("detect", picture=copy).json()["trace"]["record"]["recipient"] == recipient
     assert server.host.database.rows("PRAGMA integrity_check") == [("ok",)]
     assert list(scratch.iterdir()) == []

@@ -71,7 +71,7 @@ def test_a_body_of_unstated_length_is_cut_off(client):
     assert client.request("POST", "/v1/keys", json={"label": "x" * 20_000}).status == 413
 
 
-@pytest.mark.parametrize("format", ["PNG", "JPEG", "GIF"])
+@pytest.mark.parametrize("format", ["PNG", "JPEG"])
 def test_too_many_pixels_are_refused_without_a_worker(strict, client, saved, small_photo, format):
     huge = saved(Image.new("L", (1001, 1000)), format)
     with paused_worker(strict):

@@ -100,6 +100,10 @@ def test_a_dropped_picture_is_marked_compared_and_traced(visit, owner, server, p
     page.get_by_text("The change, amplified").click()
     assert change.any() and np.array_equal(shown("after"), np.clip(128 + 15 * change, 0, 255))
 
+    expect(page.get_by_role("link", name="Download")).to_have_attribute("download", "photo for Acme Ltd.jpg")
+    page.get_by_label("Who gets this copy?").fill("The next one")
+    expect(page.get_by_role("link", name="Download")).to_be_hidden()
+
     go_to(page, "Check")
     drop(page, "check", marked)
     expect(page.locator("#check-outcome")).to_contain_text(re.compile("Your mark is here.*Acme Ltd"))

@@ -3,9 +3,13 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 
-def test_generated_requests_get_no_server_error_and_only_documented_answers(server, owner, tmp_path):
+def test_generated_requests_get_no_server_error_and_only_documented_answers(server, owner, small_photo, tmp_path):
+    (tmp_path / "picture.png").write_bytes(small_photo)
+    owner.request("PATCH", f"/v1/keys/{owner.key.fingerprint}", json={"public": True, "public_manifests": True})
+    logged_before = len(server.log.read_text())
     # The token goes by way of the environment, which unlike a command line is private.
     (tmp_path / "schemathesis.toml").write_text('headers = { Authorization = "Bearer ${TOKEN}" }')
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
@@ -16,8 +20,12 @@ def test_generated_requests_get_no_server_error_and_only_documented_answers(serv
     # Were it to find its own token's id, it would revoke that and test nothing more.
     server.host.database.run("UPDATE tokens SET id = 'irrevocable' WHERE owner = :owner", owner=owner.id)
 
-    run = subprocess.run(command, cwd=tmp_path, env=os.environ | {"TOKEN": owner.token}, capture_output=True, text=True)
+    environment = os.environ | {
+        "TOKEN": owner.token,
+        "SCHEMATHESIS_HOOKS": str(Path(__file__).with_name("fuzz_hooks.py")),
+    }
+    run = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     print(run.stdout)
     assert run.returncode == 0, run.stderr
-    log = server.log.read_text()
-    assert "POST /v1/keys 201" in log and "Traceback" not in log
+    log = server.log.read_text()[logged_before:]
+    assert "POST /v1/keys 201" in log and "POST /v1/check 200" in log and "Traceback" not in log

@@ -2,28 +2,22 @@
 
 from __future__ import annotations
 
-import io
-import warnings
+import struct
 
-from PIL import BmpImagePlugin, GifImagePlugin, JpegImagePlugin, PngImagePlugin, TiffImagePlugin
+from underprint.errors import PictureError
+from underprint.pictures.catalogue import SIGNATURE_BYTES, identify
+from underprint.pictures.formats import jpeg_stream
 
 HEAD_BYTES = 1 << 17
 
-_HEADER_READERS = (
-    JpegImagePlugin.JpegImageFile,
-    PngImagePlugin.PngImageFile,
-    TiffImagePlugin.TiffImageFile,
-    GifImagePlugin.GifImageFile,
-    BmpImagePlugin.BmpImageFile,
-)
-
 
 def declared_size(head: bytes) -> tuple[int, int] | None:
-    """The (width, height) in a file's first `HEAD_BYTES`, or None if they do not tell. Nothing is decoded."""
-    with warnings.catch_warnings(action="ignore"):
-        for reader in _HEADER_READERS:
-            try:
-                return reader(io.BytesIO(head[:HEAD_BYTES])).size
-            except Exception:  # what is wrong with the file is for `read` to say
-                continue
-    return None
+    """The (height, width) of a JPEG or PNG, if its `head` tells. No codec runs, so a hostile file costs little."""
+    try:
+        name = identify(head[:SIGNATURE_BYTES]).name
+        if name == "PNG":
+            return struct.unpack_from(">II", head, 16)[::-1]
+        frame = jpeg_stream.parse(head).frame if name == "JPEG" else None
+        return struct.unpack_from(">xHH", frame.content) if frame else None
+    except (PictureError, struct.error):  # what is wrong with the file is for `read` to say
+        return None

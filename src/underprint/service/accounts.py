@@ -42,7 +42,9 @@ class Accounts:
         self._database = database
 
     def owners(self) -> list[Owner]:
-        return [Owner(*row) for row in self._database.rows("SELECT id, name FROM owners ORDER BY created_at")]
+        return [
+            Owner(**row._asdict()) for row in self._database.rows("SELECT id, name FROM owners ORDER BY created_at")
+        ]
 
     def owner(self, id: str) -> Owner:
         if found := next((owner for owner in self.owners() if owner.id == id), None):
@@ -85,7 +87,7 @@ class Accounts:
 
     def _tokens(self, condition: str, **values: str) -> list[Token]:
         query = f"SELECT id, owner, label, created_at FROM tokens WHERE {condition} ORDER BY created_at"
-        return [Token(*row) for row in self._database.rows(query, **values)]
+        return [Token(**row._asdict()) for row in self._database.rows(query, **values)]
 
 
 def checked_name(name: str) -> str:

@@ -58,7 +58,7 @@ class Gate:
             self._count(request.client.host if request.client else "")
             return None
         bearer = await _BEARER(request)
-        token = bearer and await run_in_threadpool(self._accounts.token_for, bearer.credentials)
+        token = await run_in_threadpool(self._accounts.token_for, bearer.credentials) if bearer else None
         if not token:
             cause = "the token is unknown, or was revoked" if bearer else "send a token as 'Authorization: Bearer ...'"
             raise HTTPException(401, cause, {"WWW-Authenticate": "Bearer"})

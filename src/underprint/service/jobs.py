@@ -16,7 +16,7 @@ from underprint.ledger import Record, Trace
 from underprint.pictures.catalogue import SIGNATURE_BYTES, identify
 from underprint.service.host import LedgerAddress
 from underprint.watermark.detection import examine, suspect_raster
-from underprint.watermark.evidence_map import mark_map
+from underprint.watermark.evidence_map import draw_map
 from underprint.watermark.files import MarkOptions, marked_copy
 from underprint.watermark.payload import parse_payload
 
@@ -57,17 +57,23 @@ def mark(
     else:
         copy = recorded = ledger.open().mark(picture, key, recipient=recipient, name=name, format=format, **options)
         record = recorded.record
-    result = {"id": record and record.id, "key": key.fingerprint, "psnr": copy.psnr, "left_out": copy.left_out}
-    return Made(copy.data, copy.format, dict(result))
+    result: dict[str, object] = {
+        "id": record and record.id,
+        "key": key.fingerprint,
+        "psnr": copy.psnr,
+        "left_out": copy.left_out,
+    }
+    return Made(copy.data, copy.format, result)
 
 
-def trace(picture: bytes, *, ledger: LedgerAddress, keys: list[Key], alpha: float, draw_map: bool) -> Examined:
-    book = ledger.open()
-    traced, where = book.trace(picture, keys, alpha=alpha), None
-    if draw_map and traced.detection.found:
-        key = next(key for key in keys if key.fingerprint == traced.detection.key_fingerprint)
-        where = pictures.encode(None, mark_map(picture, key, alpha=alpha), "JPEG")
-    return Examined(hashlib.sha256(picture).hexdigest(), traced, traced.record and book.thumbnail(traced.record), where)
+def trace(picture: bytes, *, ledger: LedgerAddress, keys: list[Key], alpha: float, with_map: bool) -> Examined:
+    book, suspect = ledger.open(), suspect_raster(picture, keys)
+    finding = examine(suspect, keys, alpha)
+    traced = book.look_up(suspect, finding.detection())
+    thumbnail = book.thumbnail(traced.record) if traced.record else None
+    where = draw_map(pictures.read(picture).raster, finding) if with_map and finding.found else None
+    jpeg = None if where is None else pictures.encode(None, where, "JPEG")
+    return Examined(hashlib.sha256(picture).hexdigest(), traced, thumbnail, jpeg)
 
 
 def marks_present(picture: bytes, *, keys: list[Key], alpha: float) -> tuple[str, list[bool]]:

@@ -100,8 +100,17 @@ class Vault:
             **values,
         )
         return [
-            HostedKey(self._opened(sealed, owner, found), owner, name, found, label, at, bool(public), bool(manifests))
-            for sealed, owner, name, found, label, at, public, manifests in rows
+            HostedKey(
+                self._opened(row.sealed, row.owner, row.fingerprint),
+                row.owner,
+                row.name,
+                row.fingerprint,
+                row.label,
+                row.registered_at,
+                bool(row.public),
+                bool(row.public_manifests),
+            )
+            for row in rows
         ]
 
     def _opened(self, sealed: bytes, owner: str, fingerprint: str) -> Key:

@@ -18,7 +18,7 @@ from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 
 from underprint.batch.cores import become_worker
-from underprint.errors import PictureError
+from underprint.errors import OptionError, PictureError
 from underprint.pictures import raster
 from underprint.pictures.declared_size import HEAD_BYTES, declared_size
 from underprint.service.metrics import Metrics
@@ -29,6 +29,8 @@ Result = TypeVar("Result")
 
 class Workers:
     def __init__(self, settings: Settings, metrics: Metrics) -> None:
+        if settings.limits.megapixels * 10**6 > raster.MAX_PIXELS:
+            raise OptionError(f"the limit on megapixels is at most {raster.MAX_PIXELS // 10**6}")
         self._count, self._limits = settings.workers or int(cpu_count()), settings.limits
         self._turns, self._processes = anyio.Semaphore(self._count), anyio.CapacityLimiter(self._count)
         metrics.busy.set_function(lambda: self._processes.borrowed_tokens)
@@ -54,7 +56,7 @@ class Workers:
         await picture.seek(0)
         if size and size[0] * size[1] > self._limits.megapixels * 10**6:
             limit = f"over the limit of {self._limits.megapixels} megapixels"
-            raise PictureError(f"the picture has {size[0]}x{size[1]} pixels, {limit}")
+            raise PictureError(f"the picture has {size[1]}x{size[0]} pixels, {limit}")
 
     async def _in_process(self, job: Callable[[], Result], seconds: int | None) -> Result:
         """A worker that overruns or dies is replaced, and only its own job fails."""

@@ -7,17 +7,23 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import cv2
+
+from underprint.batch.cores import become_worker
 from underprint.bench.service.scratch_server import ScratchServer
 from underprint.errors import UnderprintError
 from underprint.hiding import hide_file, reveal_file
 from underprint.ledger import DEFAULT_OWNER
 from underprint.watermark.detection import detect
 
-_REPEATS = 3
+_REPEATS = 5
 
 
 def measure(folder: Path, paths: list[Path], secret: bytes) -> Iterator[dict[str, object]]:
     """The best of a few tries each, taken in turns."""
+    threads = cv2.getNumThreads()
+    become_worker()  # the library is tuned as a worker with a lone request is
+    cv2.setNumThreads(threads)
     (folder / "secret.jpg").write_bytes(secret)
     with ScratchServer(folder, "--public-rate", "1000/minute") as server:
         for path in paths:

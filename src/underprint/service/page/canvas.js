@@ -2,6 +2,7 @@
 
 export const AMPLIFICATION = 15;
 const LONGEST_PREVIEW = 1600;
+export const LONGEST_EDITED = 2400;
 
 /** Draw `file` on `canvas`, no larger than a screen needs. Throws if this browser cannot read its format. */
 export async function preview(canvas, file) {
@@ -17,6 +18,14 @@ export function amplifiedChange(before, after) {
   const isOpacity = (index) => index % 4 === 3;
   const change = after.data.map((level, index) => (isOpacity(index) ? 255 : 128 + AMPLIFICATION * (level - before.data[index])));
   return new ImageData(change, after.width);
+}
+
+/** `file`, reduced if editing it would not keep up with a slider. */
+export async function editable(file) {
+  const whole = await createImageBitmap(file);
+  const shrink = LONGEST_EDITED / Math.max(whole.width, whole.height);
+  if (shrink >= 1) return { picture: whole, reduced: false };
+  return { picture: await createImageBitmap(whole, { resizeWidth: Math.ceil(whole.width * shrink), resizeQuality: "high" }), reduced: true };
 }
 
 /** `picture` as a JPEG, turned anticlockwise by `angle` degrees and cropped to the middle `area` per cent. */

@@ -53,7 +53,7 @@ function ownersVerdict({ log10_p, payload, geometry, trace }) {
     doubtful ? "doubtful" : "good",
     doubtful ? "Your mark, on other content" : "Your mark is here",
     paragraph(whoseCopy(trace, payload)),
-    trace && recordSummary(trace.record),
+    trace && recordSummary(trace.record, doubtful ? "Recipient withheld" : undefined),
     facts({ Payload: !trace && payload && quoted(payload), "It was": editsUndone(geometry) }),
     smallPrint("The chance of evidence this strong in an unmarked picture is under ", odds(log10_p), ". That says nothing about who passed it on."),
   );

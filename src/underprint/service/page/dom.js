@@ -45,8 +45,12 @@ export async function showPicture(figure, source, caption = "") {
   figure.querySelector("figcaption").textContent = caption;
   const address = (image.src = source instanceof Blob ? addressOf(source, figure) : source);
   const drawn = await image.decode().then(() => true, () => false);
-  if (image.src === address) figure.hidden = !drawn;
+  if (image.src !== address) return;
+  fitFrame(figure, image.naturalWidth / image.naturalHeight);
+  figure.hidden = !drawn;
 }
+
+export const fitFrame = (figure, ratio) => figure.style.setProperty("--ratio", ratio);
 
 const latestTasks = new Map();
 
@@ -62,6 +66,11 @@ export async function report(outcome, task) {
   if (!isCurrent()) return;
   outcome.replaceChildren(shown ?? "");
   outcome.ariaBusy = "false";
+}
+
+/** Withdraw a result once its form changes, lest a copy that was made for one recipient be sent to the next. */
+export function withdrawOnChange(form, outcome) {
+  form.addEventListener("input", () => report(outcome, async () => null));
 }
 
 export function onSubmit(form, action) {

@@ -1,7 +1,7 @@
 // Editing a picture live, while the service looks for its mark.
 
 import { ask, formWith } from "./api.js";
-import { edited } from "./canvas.js";
+import { LONGEST_EDITED, editable, edited } from "./canvas.js";
 import { $, element, report, showPicture, verdictCard } from "./dom.js";
 import { DropZone } from "./drop.js";
 import { MAP_CAPTION, odds } from "./words.js";
@@ -14,6 +14,7 @@ const zone = new DropZone($("#edits-drop"), (file) => {
   form.reset();
 });
 let decoded = null;
+let caption = "";
 let version = 0;
 let checking = false;
 
@@ -33,7 +34,7 @@ export async function refresh() {
   // The picture follows the sliders at once, and the evidence catches up.
   await new Promise(requestAnimationFrame);
   const picture = mine === version && (await editedPicture().catch(() => null));
-  if (picture && mine === version && checking) showPicture(figure, picture, "\u00a0");
+  if (picture && mine === version && checking) showPicture(figure, picture, caption);
 }
 
 /** One request at a time, however fast the sliders move. */
@@ -44,7 +45,7 @@ async function checkUntilCurrent() {
     await report($("#edits-outcome"), async () => {
       const picture = await editedPicture();
       const result = await ask("POST", "detect", formWith({ picture, map: form.elements.map.checked }));
-      if (checked === version) await showPicture(figure, result.map ?? picture, result.map ? MAP_CAPTION : "\u00a0");
+      if (checked === version) await showPicture(figure, result.map ?? picture, result.map ? MAP_CAPTION : caption);
       return evidenceCard(result);
     });
   }
@@ -57,11 +58,13 @@ function settings() {
 }
 
 async function editedPicture() {
-  decoded ??= createImageBitmap(zone.file).catch(() => {
+  decoded ??= editable(zone.file).catch(() => {
     figure.hidden = true;
     throw new Error("this browser cannot open that file; try a JPEG or a PNG");
   });
-  return edited(await decoded, settings());
+  const { picture, reduced } = await decoded;
+  caption = reduced ? `Reduced to ${LONGEST_EDITED} pixels before these edits.` : "";
+  return edited(picture, settings());
 }
 
 function evidenceCard({ found, log10_p, alpha, trace }) {
@@ -71,7 +74,7 @@ function evidenceCard({ found, log10_p, alpha, trace }) {
   gauge.style.setProperty("--evidence", share(log10_p));
   gauge.style.setProperty("--needed", share(Math.log10(alpha)));
   const words = found
-    ? ["Chance of a fluke: under ", odds(log10_p), trace?.matches ? ". Still traced to its copy." : ". Not traced to a copy."]
+    ? ["Under ", odds(log10_p), " unmarked pictures would score this high. ", trace?.matches ? "It is traced to its copy." : "It is not traced to a copy."]
     : ["Too little evidence is left to tell this from an unmarked picture."];
   return verdictCard(found ? "good" : "", found ? "Mark found" : "No mark found", gauge, element("p", {}, ...words));
 }

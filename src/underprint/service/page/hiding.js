@@ -1,7 +1,7 @@
 // Hiding a secret in a cover, and revealing it.
 
 import { Refusal, call, formWith, received } from "./api.js";
-import { $, downloadLink, element, facts, onSubmit, report, showPicture, verdictCard } from "./dom.js";
+import { $, downloadLink, element, facts, onSubmit, report, showPicture, verdictCard, withdrawOnChange } from "./dom.js";
 import { DropZone } from "./drop.js";
 
 const form = $("#hide-form");
@@ -9,6 +9,7 @@ const cover = new DropZone($("#cover-drop"), hideIfReady, "Cover: ");
 const secret = new DropZone($("#secret-drop"), hideIfReady, "Secret: ");
 
 onSubmit(form, hide);
+withdrawOnChange(form, $("#hide-outcome"));
 new DropZone($("#reveal-drop"), reveal);
 
 function hideIfReady() {

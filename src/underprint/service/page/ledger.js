@@ -33,8 +33,8 @@ async function search(position) {
   $("#ledger-status").textContent = count ? `${next ? "The newest " : ""}${count} ${count === 1 ? "copy" : "copies"}` : nothing;
 }
 
-export function recordSummary({ recipient, erased, picture_name, marked_at, thumbnail }) {
-  const nobody = element("em", { className: "faint" }, erased ? "Recipient erased" : "No recipient named");
+export function recordSummary({ recipient, erased, picture_name, marked_at, thumbnail }, unnamed = "No recipient named") {
+  const nobody = element("em", { className: "faint" }, erased ? "Recipient erased" : unnamed);
   return element(
     "div",
     { className: "recorded" },

@@ -2,7 +2,7 @@
 
 import { call, formWith, received } from "./api.js";
 import { AMPLIFICATION, amplifiedChange, preview } from "./canvas.js";
-import { $, actions, downloadLink, element, facts, onSubmit, quoted, report, verdictCard } from "./dom.js";
+import { $, actions, downloadLink, element, facts, fitFrame, onSubmit, quoted, report, verdictCard, withdrawOnChange } from "./dom.js";
 import { DropZone } from "./drop.js";
 import { tryEditsOn } from "./edits.js";
 
@@ -11,6 +11,7 @@ const zone = new DropZone($("#mark-drop"), mark);
 let views = {};
 
 onSubmit(form, mark);
+withdrawOnChange(form, $("#mark-outcome"));
 $("#compare-with").addEventListener("change", showChosenView);
 $("#divider").addEventListener("input", ({ target }) => $(".compare").style.setProperty("--divider", `${target.value}%`));
 $("#mark-sample").addEventListener("click", async () => {
@@ -36,14 +37,20 @@ function mark() {
         "Left out": marked.left_out.join("; "),
       }),
       !compared && element("p", { className: "faint" }, "This browser cannot show this format, so there is no preview."),
-      actions(downloadLink("Download", marked.file, "primary"), element("a", { className: "button", href: "#edits" }, "Try edits on it")),
+      actions(downloadLink("Download", namedFor(recipient, marked.file), "primary"), element("a", { className: "button", href: "#edits" }, "Try edits on it")),
     );
   });
+}
+
+/** Copies look alike, so only their names keep them from being mixed up. */
+function namedFor(recipient, file) {
+  return recipient ? new File([file], file.name.replace(/\.\w+$/, (extension) => ` for ${recipient}${extension}`), { type: file.type }) : file;
 }
 
 async function compare(original, marked) {
   try {
     const [before, after] = await Promise.all([preview($("#before"), original), preview($("#after"), marked)]);
+    fitFrame($("#comparison"), after.width / after.height);
     views = { marked: after, change: amplifiedChange(before, after) };
   } catch {
     return false;

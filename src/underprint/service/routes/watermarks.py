@@ -115,7 +115,7 @@ async def detect(form: Annotated[DetectForm, File()], caller: Caller, service: R
     await service.workers.check_pixels(form.picture)
     tried = await own_keys(service, caller, form.key)
     ledger, keys = service.host.ledger_address(caller.owner), [hosted.key for hosted in tried]
-    job = partial(jobs.trace, ledger=ledger, keys=keys, alpha=form.alpha, draw_map=form.map)
+    job = partial(jobs.trace, ledger=ledger, keys=keys, alpha=form.alpha, with_map=form.map)
     examined = await service.workers.run(job, form.picture)
     trace, traced = examined.trace, None
     if trace.record:
