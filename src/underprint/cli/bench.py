@@ -7,10 +7,13 @@ import argparse
 from underprint.cli import subjects
 
 SUBJECTS = {
+    "watermark": "the default mark, beside the open tools that are installed",
     "udh": "the hiding methods, and the UDH paper's tables",
+    "service": "the service under load, beside the library",
     "skn": "trained keys, and the SKN paper's tables",
 }
 EXAMPLES = """\
+  underprint bench watermark photos
   underprint bench udh photos
 """
 

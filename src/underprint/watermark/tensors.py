@@ -12,7 +12,7 @@ from underprint.keys import Key
 from underprint.pictures import Pixels, Raster, as_raster
 from underprint.pictures.raster import check_size
 from underprint.watermark.detection import Finding, Keys, distinct_keys, examine
-from underprint.watermark.instant.network import SHORTEST_SIDE, InstantNetwork
+from underprint.watermark.instant.network import InstantNetwork, shape_problem
 from underprint.watermark.marking import mark_raster
 from underprint.watermark.network import network_for
 from underprint.watermark.options import checked_alpha, checked_effort, checked_psnr
@@ -51,7 +51,7 @@ def mark_each(
     network = network_for(key)
     psnr, alpha, effort = checked_psnr(psnr), checked_alpha(alpha, network.default_alpha), checked_effort(effort)
     batch, marked, done = batch.detach(), batch.detach().clone(), [False] * len(batch)
-    if isinstance(network, InstantNetwork) and min(batch.shape[-2:]) >= SHORTEST_SIDE:
+    if isinstance(network, InstantNetwork) and not shape_problem((batch.shape[2], batch.shape[3])):
         for chunk in _chunks(batch):
             changes, taken = network.embed_batch(_lumas(batch[chunk]), packed[chunk], psnr, effort)
             marked[chunk] = _rounded(batch[chunk].float() + changes[:, None] / 255)

@@ -12,7 +12,7 @@ from underprint.watermark.instant.bands import SIGNATURE, Floats
 from underprint.watermark.instant.layers import Activations
 from underprint.watermark.instant.looks import Look
 from underprint.watermark.instant.texture import CLEAN, WORN, Texture, View
-from underprint.watermark.instant.visibility import mask
+from underprint.watermark.instant.visibility import Visibility
 
 # Faint detail is the first to be lost to an edit, so a mark is not built on it.
 MARKING_VIEW = View(1.0, 1.0, 20.0)
@@ -22,7 +22,7 @@ _STEP_WEIGHTS = (1.6, 1.0, 0.5)  # the first, the second, and every later one
 _ALONG_EDGES, _FAINT_EDGE = 0.6, 1.5  # as for `Edges.avoided`
 
 
-def embedding(look: Look, signs: Floats, pilot_share: Floats, rms: float, steps: int) -> Array:
+def embedding(look: Look, visibility: Visibility, signs: Floats, pilot_share: Floats, rms: float, steps: int) -> Array:
     """A change with a root mean square of one, made for use at about `rms` grey levels.
 
     `pilot_share` is the part of its energy that goes to the pilot, for each picture of the look.
@@ -30,18 +30,20 @@ def embedding(look: Look, signs: Floats, pilot_share: Floats, rms: float, steps:
     texture, activations, ops = look.texture, look.activations, look.texture.ops
     head, pilot = texture.response(SIGNATURE.field(signs)), texture.even_response(look.filters.pilot)
     balance = ops.array(np.sqrt(pilot_share / (1 - pilot_share))[..., None, None])
-    edges, allowed = texture.edges, mask(look.plane)
+    edges = texture.edges
     total: Array = 0
+    change: Array = 0
     for step in range(steps):
         if step:
-            texture = _seen_again(ops.xp.clip(look.plane + ops.unit(total) * rms, 0, 255), step)
+            texture = _seen_again(ops.xp.clip(look.plane + change * rms, 0, 255), step)
             activations = Activations(texture, look.anchor, look.hidden)
         secret, echo = activations.gradient(head), texture.spectrum * pilot
         direction = texture.back(secret + echo * (balance * ops.rms(abs(secret)) / ops.rms(abs(echo))))
         # The reader drops what runs along an edge, so no energy is spent there.
         shaped = ops.blur(edges.avoided((ops.dx(direction), ops.dy(direction)), _ALONG_EDGES, _FAINT_EDGE), 0.6)
-        total = total + ops.unit(shaped * allowed) * _STEP_WEIGHTS[min(step, 2)]
-    return ops.unit(total)
+        total = total + ops.unit(shaped * visibility.mask) * _STEP_WEIGHTS[min(step, 2)]
+        change = ops.unit(visibility.limited(ops.unit(total) * rms))
+    return change
 
 
 def _seen_again(marked: Array, step: int) -> Texture:

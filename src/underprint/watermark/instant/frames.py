@@ -15,7 +15,7 @@ from underprint.watermark.results import Geometry
 
 Matrix = NDArray[Any]
 
-_LARGEST_PLANE = 2600**2
+_LARGEST_PLANE, _LONGEST_SIDE = 2600**2, 30_000
 _OVERSAMPLING = 1.4  # a plane is warped from a copy with this many samples to its one, so that it does not alias
 
 
@@ -76,7 +76,7 @@ class Frame:
         """The least frame with this shape that holds the suspect's points `outline`; None if it is absurdly large."""
         points = projected(np.linalg.inv(matrix), outline)
         low, span = points.min(0), np.ptp(points, axis=0)
-        if not span.prod() < _LARGEST_PLANE:
+        if not (span.prod() < _LARGEST_PLANE and span.max() < _LONGEST_SIDE):
             return None
         return cls(matrix @ shift(*(low + 0.5)), (max(1, round(span[1])), max(1, round(span[0]))))
 

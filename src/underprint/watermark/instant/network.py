@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from underprint.backend import Array, backend_for
+from underprint.backend import Array, Size, backend_for
 from underprint.errors import AlreadyMarkedError, CapacityError
 from underprint.keys import Key
 from underprint.pictures import Pixels, Raster
@@ -20,19 +20,23 @@ from underprint.watermark.instant.pilot import alike, autocorrelation
 from underprint.watermark.instant.search import Searcher
 from underprint.watermark.instant.signature import Reader, Reading, Signatures
 from underprint.watermark.instant.tiers import WORKING_SIDES, side_of, tier_for
-from underprint.watermark.instant.visibility import invisible_rms
+from underprint.watermark.instant.visibility import Visibility
 from underprint.watermark.luma import Painter, rms_at
 from underprint.watermark.payload import Packed
 from underprint.watermark.results import Evidence, Geometry
 
-SHORTEST_SIDE = 48
 LEAST_DEFAULT_PSNR = 40.0
 
+_SHORTEST_SIDE = 48
+_MOST_ELONGATION = 40
+_EDITED_SLACK = 3  # how far past those limits an edit can take a marked picture
 _PILOT_SHARE, _BARE_PILOT_SHARE = 0.14, 0.3
 _USUAL_PSNR = 44.0
 _PILOT_PRECISION = 0.008
 _RETRY_STEPS = 6
-_RETRY_GAIN = 1.3
+_RETRY_GAINS = (1.0, 1.4, 2.0, 3.0)
+
+_NO_EVIDENCE = Evidence(0.0, None, False, lambda: Geometry(1, 0, False, 1), lambda: np.zeros((1, 1), np.float32))
 
 
 class InstantNetwork:
@@ -46,27 +50,21 @@ class InstantNetwork:
         self.searcher = Searcher(self.filters)
 
     def embed(self, raster: Raster, payload: Packed | None, psnr: float | None, effort: int) -> Iterator[Pixels]:
-        height, width = raster.full_size
-        if min(height, width) < SHORTEST_SIDE:
-            raise CapacityError(
-                f"the picture ({width}x{height} pixels) is too small for any mark; "
-                f"each side needs {SHORTEST_SIDE} pixels"
-            )
+        if problem := shape_problem(raster.full_size):
+            raise CapacityError(problem)
         suspect = Suspect.of(raster)
         look = Look(suspect, self.filters, suspect.unedited, MARKING_VIEW)
         if self._carries_mark(look):
             raise AlreadyMarkedError("the picture already carries this key's mark; mark the original instead")
         signs, share = self.signatures.of(payload, suspect.tier), np.array(_pilot_share(payload), np.float32)
+        visibility = Visibility(look.plane, side_of(raster.full_size) / side_of(look.frame.size))
         for retry, steps in enumerate((2 * effort, 2 * effort + _RETRY_STEPS)):
-            change = embedding(look, signs, share, rms_at(psnr or _USUAL_PSNR), steps)
-            painter = Painter(raster, change)
+            change = embedding(look, visibility, signs, share, rms_at(psnr or _USUAL_PSNR), steps)
             if psnr is not None:
-                yield painter.at_psnr(psnr)
+                yield Painter(raster, change).at_psnr(psnr)
                 continue
-            gain = float(invisible_rms(look.plane, change, side_of(raster.full_size) / side_of(look.frame.size)))
-            yield painter.with_gain(gain, LEAST_DEFAULT_PSNR)
-            while retry and gain < rms_at(LEAST_DEFAULT_PSNR):
-                gain *= _RETRY_GAIN
+            painter = Painter(raster, visibility.invisible(change))
+            for gain in _RETRY_GAINS if retry else (1.0,):
                 yield painter.with_gain(gain, LEAST_DEFAULT_PSNR)
 
     def embed_batch(
@@ -78,16 +76,18 @@ class InstantNetwork:
         look = Look(suspect, self.filters, suspect.unedited, MARKING_VIEW)
         signs = np.stack([self.signatures.of(payload, suspect.tier) for payload in payloads])
         shares = np.array([_pilot_share(payload) for payload in payloads], np.float32)
-        change = embedding(look, signs, shares, rms_at(psnr or _USUAL_PSNR), 2 * effort)
+        visibility = Visibility(look.plane, side_of(size) / side_of(look.frame.size))
+        changes = embedding(look, visibility, signs, shares, rms_at(psnr or _USUAL_PSNR), 2 * effort)
+        changes = ops.resize(visibility.invisible(changes) if psnr is None else changes, size)
         # Rounding to eight bits, now or when the picture is saved, adds a twelfth to the square.
-        rms = np.full(len(payloads), math.sqrt(max(0, 0.99 * rms_at(psnr or LEAST_DEFAULT_PSNR) ** 2 - 1 / 12)))
-        if psnr is None:
-            rms = np.minimum(rms, invisible_rms(look.plane, change, side_of(size) / side_of(look.frame.size)))
-        changes = ops.unit(ops.resize(change, size)) * ops.array(rms.astype(np.float32)[:, None, None])
+        gains = math.sqrt(max(0, 0.99 * rms_at(psnr or LEAST_DEFAULT_PSNR) ** 2 - 1 / 12)) / ops.rms(changes)
+        changes = changes * (ops.xp.clip(gains, 0, 1) if psnr is None else gains)
         return changes, [self._carries_mark(look[index]) for index in range(len(payloads))]
 
     def look_ahead(self, rasters: Sequence[Raster], lumas: Array) -> None:
         """Take the first look at a batch in one pass; `evidence` then goes on from it, on the same device."""
+        if shape_problem(rasters[0].full_size, _EDITED_SLACK):
+            return
         batch = Suspect(lumas, tier_for(rasters[0].full_size))
         look = next(self.searcher.unedited_looks(batch))
         for index, raster in enumerate(rasters):
@@ -97,6 +97,9 @@ class InstantNetwork:
         return Reader(self.signatures).read(look.output).log_p <= math.log(self.default_alpha)
 
     def evidence(self, raster: Raster, *, search: bool = True) -> Iterator[Evidence]:
+        if shape_problem(raster.full_size, _EDITED_SLACK):
+            yield _NO_EVIDENCE
+            return
         suspect, reader = Suspect.of(raster), Reader(self.signatures)
         for look in self.searcher.looks(suspect) if search else self.searcher.unedited_looks(suspect):
             reading = reader.read(look.output)
@@ -113,6 +116,16 @@ class InstantNetwork:
         remainder = look.adjustment if alike(fitted, look.adjustment, _PILOT_PRECISION) else fitted
         linear = look.frame.linear @ remainder * (-1 if reading.half_turned else 1)
         return describe(linear, WORKING_SIDES[reading.tier], look.suspect_size)
+
+
+def shape_problem(size: Size, slack: int = 1) -> str | None:
+    """Why a picture of this size cannot be marked, with the limits widened `slack` times; None if it can."""
+    picture = f"the picture ({size[1]}x{size[0]} pixels)"
+    if min(size) * slack < _SHORTEST_SIDE:
+        return f"{picture} is too small for any mark; each side needs {_SHORTEST_SIDE} pixels"
+    if max(size) > min(size) * _MOST_ELONGATION * slack:
+        return f"{picture} is too narrow for any mark; one side may be {_MOST_ELONGATION} times the other"
+    return None
 
 
 def _pilot_share(payload: Packed | None) -> float:

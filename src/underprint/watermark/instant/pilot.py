@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from underprint.backend import Size, backend_for
-from underprint.watermark.instant.bands import PILOT, Floats
+from underprint.watermark.instant.bands import Floats
 from underprint.watermark.instant.frames import Matrix, rotation
 from underprint.watermark.instant.texture import Texture, room_for
 
@@ -64,7 +64,10 @@ def tile_autocorrelations(texture: Texture, tile: Size, most: int) -> Iterator[t
     """The centre and the autocorrelation of each tile, in a grid of up to `most` x `most` that overlap by half."""
     plane = texture.ops.numpy(texture.filtered())
     size = room_for(tile, LAG_REACH)
-    starts = (np.linspace(0, n - t, min(most, round(2 * n / t) - 1), dtype=int) for n, t in zip(plane.shape, tile, strict=True))
+    starts = (
+        np.linspace(0, n - t, min(most, round(2 * n / t) - 1), dtype=int)
+        for n, t in zip(plane.shape, tile, strict=True)
+    )
     for top, left in itertools.product(*starts):
         spectrum = backend_for(plane).spectrum(plane[top : top + tile[0], left : left + tile[1]], size)
         yield np.array([left + (tile[1] - 1) / 2, top + (tile[0] - 1) / 2]), _autocorrelation(spectrum, size)

@@ -23,8 +23,8 @@ from underprint.watermark.instant.tiers import WORKING_SIDES, side_of
 
 _LEVELS = tuple(384 * ZOOM_STEP**power for power in range(-3, 4))
 _MOST_ENLARGEMENT = 2.0  # beyond it, the suspect has too few pixels to hold the mark's band
-_SURE = 5.4  # a pilot score that noise hardly reaches
-_FAINTEST, _FAINTEST_IN_PART = 3.2, 4.2
+_SURE = 5.2  # a pilot score that noise hardly reaches
+_FAINTEST, _FAINTEST_IN_PART = 3.2, 4.4
 _PEAKS = 8
 _SURE_PEAKS = 4
 _GUESS_BUDGET = 3.0  # for doubtful peaks, in areas of the unedited frame
@@ -77,7 +77,10 @@ class Searcher:
             yield from follow(self.templates.match(suspect.survey(side), _FAINTEST))
         yield from unedited
         for side in (side for side in sides if sides[0] < side < 1.1 * side_of(suspect.size)):  # only on a large page
-            parts = (self.templates.match(part, _FAINTEST_IN_PART, mild_stretches=True) for part in suspect.part_surveys(side))
+            parts = (
+                self.templates.match(part, _FAINTEST_IN_PART, mild_stretches=True)
+                for part in suspect.part_surveys(side)
+            )
             yield from follow(distinct(list(itertools.chain.from_iterable(parts))))
         yield from self._guesses(suspect, distinct(doubtful))
         yield from map(first.adjusted, _NUDGES)

@@ -2,38 +2,50 @@
 
 from __future__ import annotations
 
-import numpy as np
-from numpy.typing import NDArray
-
 from underprint.backend import Array, backend_for
 
-_MOST_GRAIN = 0.0145
-_MOST_BLOTCHES = 0.142
+# Fitted to SSIM and to SSIMULACRA 2, which judge a picture as a whole.
+_MOST_GRAIN, _MOST_BLOTCHES = 0.0145, 0.142
+# Set by eye, for the worst spot: the most grey levels on a flat colour, and how texture adds to them.
+_PEAK_ON_FLAT, _PEAK_PER_TEXTURE = 2.0, 2.5
 
 
-def mask(plane: Array) -> Array:
-    """The relative size of change that each place hides: more in texture, but not beside a lone edge."""
-    ops = backend_for(plane)
-    detail = plane - ops.blur(plane, 2.0)
-    activity = ops.erode(ops.xp.sqrt(ops.blur(ops.halved(detail * detail), 0.6)))
-    return ops.bilinear((ops.xp.clip(ops.blur(activity, 0.7), 0, 20) + 1) ** 0.36, plane.shape[-2:])
+class Visibility:
+    """What one working plane, or a batch of them, hides.
 
-
-def invisible_rms(plane: Array, change: Array, magnification: float) -> NDArray[np.float64]:
-    """How many grey levels of `change`, whose own root mean square is one, a viewer does not notice.
-
-    `magnification` is the picture's pixels to a working pixel. The constants were fitted to SSIM and SSIMULACRA 2.
+    Attributes:
+        mask: the relative size of change to aim for at each place.
     """
-    ops = backend_for(plane)
-    change = ops.xp.clip(plane + change, 0, 255) - plane
-    grain, blotches = _exposure(plane, change), _exposure(ops.halved(plane), ops.halved(change))
-    # Enlarged, the mark is coarser and shows more; but a large picture is mostly seen reduced, so that levels off.
-    enlargement = min(max(magnification, 1), 2) ** 0.77 * max(magnification / 2, 1) ** 0.37
-    return np.asarray(np.minimum(np.sqrt(_MOST_GRAIN / grain), _MOST_BLOTCHES * blotches**-0.415 / enlargement))
 
+    def __init__(self, plane: Array, magnification: float) -> None:
+        """`magnification` is the picture's pixels to a working pixel."""
+        self._plane = plane
+        self._ops = ops = backend_for(plane)
+        activity = self._texture(2.0, 0.6)
+        self.mask = ops.bilinear((ops.xp.clip(activity, 0, 20) + 1) ** 0.36, plane.shape[-2:])
+        self._peak = ops.bilinear(_PEAK_ON_FLAT + _PEAK_PER_TEXTURE * self._texture(0.8, 0.3), plane.shape[-2:])
+        # Enlarged, the mark is coarser and shows more; but a large picture is mostly seen reduced, so that levels off.
+        self._enlargement = min(max(magnification, 1), 2) ** 0.77 * max(magnification / 2, 1) ** 0.37
 
-def _exposure(plane: Array, change: Array) -> NDArray[np.float64]:
-    """The change's energy against the local variance that masks it, much as SSIM measures it."""
-    ops = backend_for(plane)
-    variance = ops.box(plane * plane, 5) - ops.box(plane, 5) ** 2
-    return ops.numpy((change * change / (2 * variance + 60)).mean((-2, -1))).astype(np.float64) + 1e-9
+    def _texture(self, scale: float, spread: float) -> Array:
+        """The strength of detail finer than `scale`, at half size. Erosion keeps a lone edge from counting."""
+        ops = self._ops
+        detail = self._plane - ops.blur(self._plane, scale)
+        return ops.blur(ops.erode(ops.xp.sqrt(ops.blur(ops.halved(detail * detail), spread))), 0.7)
+
+    def limited(self, change: Array) -> Array:
+        """`change`, in grey levels, with the peaks that would show rounded off."""
+        return self._ops.xp.tanh(change / self._peak) * self._peak
+
+    def invisible(self, change: Array) -> Array:
+        """As much of `change`, whose root mean square is one, as a viewer does not notice; in grey levels."""
+        ops, plane = self._ops, self._plane
+        kept = ops.xp.clip(plane + change, 0, 255) - plane
+        grain, blotches = self._exposure(plane, kept), self._exposure(ops.halved(plane), ops.halved(kept))
+        rms = ops.xp.minimum((_MOST_GRAIN / grain) ** 0.5, blotches**-0.415 * (_MOST_BLOTCHES / self._enlargement))
+        return ops.xp.clip(change * rms, -self._peak, self._peak)
+
+    def _exposure(self, plane: Array, change: Array) -> Array:
+        """The change's energy against the local variance that masks it, much as SSIM measures it."""
+        variance = self._ops.box(plane * plane, 5) - self._ops.box(plane, 5) ** 2
+        return (change * change / (2 * variance + 60)).mean((-2, -1))[..., None, None] + 1e-9
