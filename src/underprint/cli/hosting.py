@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import argparse
-import importlib.util
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from underprint.cli import options, terminal
-from underprint.errors import OptionError
+from underprint.cli import options, subjects, terminal
 
 if TYPE_CHECKING:
     from underprint.service.host import Host
@@ -32,8 +30,7 @@ def add_host(parser: argparse.ArgumentParser) -> None:
 
 
 def need_serve_extra() -> None:
-    if missing := [name for name in _SERVE_EXTRA if importlib.util.find_spec(name) is None]:
-        raise OptionError(f"this needs {missing[0]}; install it with: pip install 'underprint[serve]'")
+    subjects.need_extra("serve", _SERVE_EXTRA)
 
 
 def ledger_location(arguments: argparse.Namespace) -> str:

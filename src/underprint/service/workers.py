@@ -7,6 +7,7 @@ import importlib
 import os
 import signal
 import sys
+import traceback
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -75,7 +76,11 @@ class Workers:
 def _in_worker(job: Callable[[], Result], megapixels: int, threads: int) -> Result:
     _prepare(megapixels)
     cv2.setNumThreads(threads)  # a lone request may use the idle workers' cores
-    return job()
+    try:
+        return job()
+    except Exception as error:
+        error.add_note(traceback.format_exc())  # for the log: a traceback does not survive pickling
+        raise
 
 
 @functools.cache

@@ -1,6 +1,7 @@
 """C2PA's Soft Binding Resolution API, version 1.1.0. Its names and statuses are the specification's."""
 
 import base64
+from enum import StrEnum
 from functools import partial
 from tempfile import TemporaryFile
 from typing import Annotated, Any
@@ -30,8 +31,12 @@ ungated = APIRouter(prefix="/v1", tags=[_TAG])
 MaxResults = Annotated[int, Query(alias="maxResults", ge=1)]
 
 
+class Algorithm(StrEnum):
+    INSTANT = ALGORITHM
+
+
 class Binding(BaseModel):
-    alg: str
+    alg: Algorithm
     value: str
 
 
@@ -42,9 +47,10 @@ class Matches(BaseModel):
 
 
 @lookups.get("/matches/byBinding", openapi_extra=_TOKEN_OPTIONAL)
-def query_by_binding(alg: str, value: str, caller: CallerIfAny, service: Running, most: MaxResults = 10) -> Matches:
+def query_by_binding(
+    alg: Algorithm, value: str, caller: CallerIfAny, service: Running, most: MaxResults = 10
+) -> Matches:
     """The manifests whose soft binding is `value`, in base64."""
-    _check_algorithm(alg)
     try:
         # A plus sign that was not escaped in a URL arrives as a space.
         binding = base64.b64decode(value.replace(" ", "+"), validate=True)
@@ -61,10 +67,9 @@ def query_by_large_binding(binding: Binding, caller: CallerIfAny, service: Runni
 
 @uploads.post("/matches/byContent", openapi_extra=_TOKEN_OPTIONAL | {"requestBody": _PICTURE_BODY})
 async def query_by_content(
-    request: Request, caller: CallerIfAny, service: Running, alg: str = ALGORITHM, most: MaxResults = 10
+    request: Request, caller: CallerIfAny, service: Running, alg: Algorithm = Algorithm.INSTANT, most: MaxResults = 10
 ) -> Matches:
     """The manifests of the picture in the body. A mark that was moved onto other content matches nothing."""
-    _check_algorithm(alg)
     with TemporaryFile() as file:
         picture = UploadFile(file)
         async for chunk in request.stream():
@@ -102,11 +107,6 @@ def get_manifest_by_id(
 async def get_supported_bindings() -> dict[str, list[dict[str, str]]]:
     """The soft bindings that this host resolves."""
     return {"watermarks": [{"alg": ALGORITHM}], "fingerprints": []}
-
-
-def _check_algorithm(alg: str) -> None:
-    if alg != ALGORITHM:
-        raise OptionError(f"the only algorithm here is {ALGORITHM}")
 
 
 def _ledgers_to_search(service: Service, caller: Token | None) -> dict[LedgerAddress, list[Key]]:

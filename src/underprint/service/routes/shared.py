@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 import json
-from datetime import datetime
+from dataclasses import dataclass
 from pathlib import PureWindowsPath
 from typing import Annotated, Any
 from urllib.parse import quote
@@ -35,16 +35,10 @@ class Fields(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class Copy(BaseModel):
+@dataclass(frozen=True)
+class Copy(Record):
     """One marked copy in the ledger. `thumbnail` shows its original, as a data URL."""
 
-    id: str
-    key_fingerprint: str
-    picture_sha256: str
-    picture_name: str
-    recipient: str | None
-    erased: bool
-    marked_at: datetime
     thumbnail: str | None
 
     @classmethod
