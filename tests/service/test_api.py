@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from prometheus_client.parser import text_string_to_metric_families
+from threadpoolctl import threadpool_limits
 
 import underprint as up
 from underprint.service.receipts import verify
@@ -65,7 +66,8 @@ def test_an_id_on_other_content_names_nobody(owner, photo, saved):
 def test_a_payload_gives_the_library_s_own_bytes(owner, photo, tmp_path):
     marked = owner.upload("mark", picture=("a.jpg", photo), payload="order-42", format="png", psnr=42)
     assert (name_of(marked), result_of(marked)["id"]) == ("a.png", None)
-    up.mark_file(photo, tmp_path / "a.png", owner.key, payload="order-42", psnr=42)
+    with threadpool_limits(1):  # as in a worker: the rounding of a BLAS sum depends on its threads
+        up.mark_file(photo, tmp_path / "a.png", owner.key, payload="order-42", psnr=42)
     assert marked.data == (tmp_path / "a.png").read_bytes()
     assert owner.upload("detect", picture=marked.data).json()["payload"] == "order-42"
     assert owner.upload("mark", picture=marked.data).status == 409

@@ -1,6 +1,7 @@
 """Schemathesis, seeded. Set UNDERPRINT_FUZZ_EXAMPLES for a longer run."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -15,7 +16,7 @@ def test_generated_requests_get_no_server_error_and_only_documented_answers(serv
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     examples = os.environ.get("UNDERPRINT_FUZZ_EXAMPLES")
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json", "--checks", checks]
-    command += ["--seed", "7", "--max-examples", examples or "8", "--mode", "all", "--suppress-health-check", "all"]
+    command += ["--seed", "7", "--max-examples", examples or "12", "--mode", "all", "--suppress-health-check", "all"]
     command += ["--phases", "coverage,fuzzing,stateful" if examples else "fuzzing", "--no-color"]
     # Were it to find its own token's id, it would revoke that and test nothing more.
     server.host.database.run("UPDATE tokens SET id = 'irrevocable' WHERE owner = :owner", owner=owner.id)
@@ -28,4 +29,5 @@ def test_generated_requests_get_no_server_error_and_only_documented_answers(serv
     print(run.stdout)
     assert run.returncode == 0, run.stderr
     log = server.log.read_text()[logged_before:]
-    assert "POST /v1/keys 201" in log and "POST /v1/check 200" in log and "Traceback" not in log
+    assert re.search("POST /v1/(mark|detect|hide) 200", log), "no picture got as far as a worker"
+    assert "Traceback" not in log
