@@ -60,7 +60,7 @@ def awkward_kinds(photos: Sequence[Pixels]) -> dict[str, Maker]:
     """Makers of pictures, by kind."""
 
     def photo(draw: Generator) -> Pixels:
-        return squashed(photos[draw.integers(len(photos))])
+        return squashed(photos[int(draw.integers(len(photos)))])
 
     def marked_by_another(draw: Generator) -> Pixels:
         picture = photo(draw)

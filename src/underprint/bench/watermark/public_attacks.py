@@ -21,7 +21,7 @@ from underprint.watermark.instant.visibility import Visibility
 from underprint.watermark.luma import Painter, rms_at
 
 _MATCHING_STEPS = 16
-_PILOT_LAGS = np.dstack(np.meshgrid(*[np.arange(PILOT.side) - PILOT.reach] * 2))
+_PILOT_LAGS = np.dstack(np.meshgrid(*[np.arange(PILOT.side, dtype=float) - PILOT.reach] * 2))
 
 
 def working_plane(picture: Pixels) -> Floats:

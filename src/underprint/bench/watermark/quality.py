@@ -33,8 +33,10 @@ def quality(tool: Tool, pictures: Iterable[Pixels]) -> dict[str, float]:
         scores["SSIMULACRA 2 at 100%"].append(_ssimulacra2(*middles))
         if max(picture.shape) > SCREEN_SIDE:
             scores["SSIMULACRA 2 fitted"].append(_ssimulacra2(_fitted(picture), _fitted(marked)))
-    summaries = {"mean": np.mean, "least": np.min}
-    return {f"{name}, {how}": float(of(values)) for name, values in scores.items() for how, of in summaries.items()}
+    summary: dict[str, float] = {}
+    for name, values in scores.items():
+        summary |= {f"{name}, mean": float(np.mean(values)), f"{name}, least": float(np.min(values))}
+    return summary
 
 
 def _middle(picture: Pixels) -> Pixels:

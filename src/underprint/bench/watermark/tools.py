@@ -43,7 +43,7 @@ def underprint_tool(payload_bytes: int, psnr: float | None = None, effort: int |
 
 def installed_peers() -> dict[str, Tool]:
     """The methods of invisible-watermark and blind-watermark, as far as they are installed."""
-    peers = {}
+    peers: dict[str, Tool] = {}
     if importlib.util.find_spec("imwatermark"):
         peers |= {method: _invisible_watermark(method) for method in ("dwtDct", "dwtDctSvd", "rivaGan")}
     if importlib.util.find_spec("blind_watermark"):

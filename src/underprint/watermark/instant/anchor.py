@@ -14,7 +14,7 @@ _SHARPNESS = 3.0
 class Shapes:
     """The public half: coarse shapes with their contrast flattened, and how far each is strong enough to count."""
 
-    def __init__(self, luma: Array) -> None:
+    def __init__(self, luma: Array, visible: float = VISIBLE) -> None:
         self._ops = ops = backend_for(luma)
         self._shape = height, width = luma.shape[-2:]
         cells = -(-height // CELL), -(-width // CELL)
@@ -26,7 +26,7 @@ class Shapes:
         energy = ops.blur(coarse * coarse, 3.0)
         self.coarse = coarse
         self.contrast = ops.xp.sqrt(energy + 0.25)
-        self.gate = energy * energy / (energy * energy + VISIBLE**4)
+        self.gate = energy * energy / (energy * energy + visible**4)
 
     def anchor(self, filters: Iterable[Array]) -> Array:
         """The gated product of the secret filters' soft signs, at the working size."""

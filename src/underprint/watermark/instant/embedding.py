@@ -2,24 +2,30 @@
 
 from __future__ import annotations
 
-import functools
-import hashlib
-
 import numpy as np
+from scipy import fft
 
-from underprint.backend import Array, Size, backend_for
+from underprint.backend import Array, backend_for
 from underprint.watermark.instant.bands import SIGNATURE, Floats
+from underprint.watermark.instant.fields import Filters
 from underprint.watermark.instant.layers import Activations
-from underprint.watermark.instant.looks import Look
+from underprint.watermark.instant.looks import Look, Suspect
 from underprint.watermark.instant.texture import CLEAN, WORN, Texture, View
 from underprint.watermark.instant.visibility import Visibility
 
 # Faint detail is the first to be lost to an edit, so a mark is not built on it.
-MARKING_VIEW = View(1.0, 1.0, 20.0)
-
+_FIRST_VIEW = View(1.0, 1.0, 20.0)
 _SECOND_VIEW = View(0.9, 1.0, 20.0)
+_FAINTEST_SHAPES = 5.5  # fainter than a reader asks for, so that a crop of a quiet part still holds some of the mark
 _STEP_WEIGHTS = (1.6, 1.0, 0.5)  # the first, the second, and every later one
 _ALONG_EDGES, _FAINT_EDGE = 0.6, 1.5  # as for `Edges.avoided`
+_BLOCK_DCT = fft.dct(np.eye(8, dtype=np.float32), axis=0, norm="ortho")
+_QUANTISER = (13 + 1.3 * np.add.outer(np.arange(8), np.arange(8)) ** 1.8).astype(np.float32)
+
+
+def marking_look(suspect: Suspect, filters: Filters) -> Look:
+    """The forward pass that marking starts from."""
+    return Look(suspect, filters, suspect.unedited, _FIRST_VIEW, _FAINTEST_SHAPES)
 
 
 def embedding(look: Look, visibility: Visibility, signs: Floats, pilot_share: Floats, rms: float, steps: int) -> Array:
@@ -35,7 +41,7 @@ def embedding(look: Look, visibility: Visibility, signs: Floats, pilot_share: Fl
     change: Array = 0
     for step in range(steps):
         if step:
-            texture = _seen_again(ops.xp.clip(look.plane + change * rms, 0, 255), step)
+            texture = _seen_again(look.plane, change * rms, step)
             activations = Activations(texture, look.anchor, look.hidden)
         secret, echo = activations.gradient(head), texture.spectrum * pilot
         direction = texture.back(secret + echo * (balance * ops.rms(abs(secret)) / ops.rms(abs(echo))))
@@ -46,22 +52,26 @@ def embedding(look: Look, visibility: Visibility, signs: Floats, pilot_share: Fl
     return change
 
 
-def _seen_again(marked: Array, step: int) -> Texture:
+def _seen_again(plane: Array, change: Array, step: int) -> Texture:
     """The texture of the picture as marked so far; from the third step on, after a simulated edit."""
-    ops, view = backend_for(marked), _SECOND_VIEW
-    if step > 1:
-        match step % 3:
-            case 0:
-                marked, view = marked + ops.array(_grain((marked.shape[-2], marked.shape[-1]))), WORN
-            case 1:
-                marked, view = ops.blur(marked, 1.0), CLEAN
-            case 2:
-                view = CLEAN
+    ops = backend_for(plane)
+    marked, view = ops.xp.clip(plane + change, 0, 255), _SECOND_VIEW
+    if step > 1 and step % 2 == 0:
+        marked, view = _compressed(marked, offset=step // 2 % 8), WORN
+    elif step % 4 == 3:
+        marked, view = ops.blur(marked, 1.0), CLEAN
+    elif step > 1:
+        marked = plane + 0.4 * change  # as if most of the mark had been denoised away
     return Texture(marked, view, SIGNATURE.reach)
 
 
-@functools.lru_cache(maxsize=2)
-def _grain(size: Size) -> Floats:
-    """Noise that is the same on every machine, so that marking is repeatable."""
-    stream = hashlib.shake_128(b"grain").digest(size[0] * size[1])
-    return (np.frombuffer(stream, np.uint8).reshape(size) - np.float32(127.5)) / np.float32(50)
+def _compressed(planes: Array, offset: int) -> Array:
+    """Much what a JPEG of quality 40 leaves, on a grid of blocks that starts at `offset`."""
+    ops, result = backend_for(planes), planes + 0
+    rows, columns = ((n - offset) // 8 for n in planes.shape[-2:])
+    window = ..., slice(offset, offset + 8 * rows), slice(offset, offset + 8 * columns)
+    blocks = planes[window].reshape(*planes.shape[:-2], rows, 8, columns, 8).swapaxes(-3, -2)
+    basis, steps = ops.array(_BLOCK_DCT), ops.array(_QUANTISER)
+    blocks = basis.T @ (ops.xp.round(basis @ blocks @ basis.T / steps) * steps) @ basis
+    result[window] = blocks.swapaxes(-3, -2).reshape(result[window].shape)
+    return result

@@ -38,7 +38,7 @@ def homography(linear: Matrix) -> Matrix:
 
 def resizing(source: Size, target: Size) -> Matrix:
     """Where the pixel centres of a plane of size `source` land when it is resized to `target`."""
-    return shift(-0.5, -0.5) @ np.diag([target[1] / source[1], target[0] / source[0], 1]) @ shift(0.5, 0.5)
+    return np.asarray(shift(-0.5, -0.5) @ np.diag([target[1] / source[1], target[0] / source[0], 1]) @ shift(0.5, 0.5))
 
 
 def projected(matrix: Matrix, points: Matrix) -> Matrix:
@@ -55,7 +55,8 @@ def jacobians(matrix: Matrix, points: Matrix) -> Matrix:
 
 def corners(size: Size) -> Matrix:
     """The outer corners of a plane, as rows of (x, y)."""
-    return np.array([[0, 0], [size[1], 0], [size[1], size[0]], [0, size[0]]]) - 0.5
+    right, bottom = size[1] - 0.5, size[0] - 0.5
+    return np.array([[-0.5, -0.5], [right, -0.5], [right, bottom], [-0.5, bottom]])
 
 
 @dataclass(frozen=True, eq=False)

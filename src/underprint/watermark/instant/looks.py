@@ -13,7 +13,7 @@ import numpy as np
 from underprint.backend import Array, Size, backend_for
 from underprint.pictures import Raster
 from underprint.watermark.instant import pilot
-from underprint.watermark.instant.anchor import Shapes
+from underprint.watermark.instant.anchor import VISIBLE, Shapes
 from underprint.watermark.instant.bands import SIGNATURE, Floats
 from underprint.watermark.instant.fields import Filters
 from underprint.watermark.instant.frames import Frame, Matrix, resizing
@@ -25,7 +25,7 @@ from underprint.watermark.luma import luma
 LUMA_SIDE = 1100  # a suspect is held at no less than this size, which leaves a tenth of it enough pixels
 
 _LAG_REACH = SIGNATURE.reach + 5
-_SIGNATURE_LAGS = np.dstack(np.meshgrid(*[np.arange(SIGNATURE.side) - SIGNATURE.reach] * 2))
+_SIGNATURE_LAGS = np.dstack(np.meshgrid(*[np.arange(SIGNATURE.side, dtype=float) - SIGNATURE.reach] * 2))
 _HEAT_CELL = 8
 
 
@@ -71,10 +71,10 @@ class Suspect:
 class Look:
     """The secret network's pass over one frame. Nothing in it depends on the signature."""
 
-    def __init__(self, suspect: Suspect, filters: Filters, frame: Frame, view: View) -> None:
+    def __init__(self, suspect: Suspect, filters: Filters, frame: Frame, view: View, visible: float = VISIBLE) -> None:
         self.suspect_size, self.filters, self.frame = suspect.size, filters, frame
         self.plane = frame.sample(suspect.luma)
-        self.anchor = Shapes(self.plane).anchor(map(backend_for(self.plane).array, filters.anchors))
+        self.anchor = Shapes(self.plane, visible).anchor(map(backend_for(self.plane).array, filters.anchors))
         self.texture = Texture(self.plane, view, SIGNATURE.reach)
         self.hidden = [self.texture.even_response(taps) for taps in filters.hidden]
         self.activations = Activations(self.texture, self.anchor, self.hidden)

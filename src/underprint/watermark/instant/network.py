@@ -12,7 +12,7 @@ from underprint.backend import Array, Size, backend_for
 from underprint.errors import AlreadyMarkedError, CapacityError
 from underprint.keys import Key
 from underprint.pictures import Pixels, Raster
-from underprint.watermark.instant.embedding import MARKING_VIEW, embedding
+from underprint.watermark.instant.embedding import embedding, marking_look
 from underprint.watermark.instant.fields import Filters
 from underprint.watermark.instant.frames import describe
 from underprint.watermark.instant.looks import LUMA_SIDE, Look, Suspect
@@ -53,7 +53,7 @@ class InstantNetwork:
         if problem := shape_problem(raster.full_size):
             raise CapacityError(problem)
         suspect = Suspect.of(raster)
-        look = Look(suspect, self.filters, suspect.unedited, MARKING_VIEW)
+        look = marking_look(suspect, self.filters)
         if self._carries_mark(look):
             raise AlreadyMarkedError("the picture already carries this key's mark; mark the original instead")
         signs, share = self.signatures.of(payload, suspect.tier), np.array(_pilot_share(payload), np.float32)
@@ -73,7 +73,7 @@ class InstantNetwork:
         """The first try of `embed` for a batch: changes in grey levels, and which pictures have a mark already."""
         ops, size = backend_for(lumas), (lumas.shape[-2], lumas.shape[-1])
         suspect = Suspect(lumas, tier_for(size))
-        look = Look(suspect, self.filters, suspect.unedited, MARKING_VIEW)
+        look = marking_look(suspect, self.filters)
         signs = np.stack([self.signatures.of(payload, suspect.tier) for payload in payloads])
         shares = np.array([_pilot_share(payload) for payload in payloads], np.float32)
         visibility = Visibility(look.plane, side_of(size) / side_of(look.frame.size))

@@ -33,10 +33,12 @@ _LOG_TESTS = math.log(MAX_LOOKS * 2 * 3)  # looks, half turns, and the three fam
 _LOG_BARE_TESTS = _LOG_TESTS + math.log(_TIERS)
 _LOG_GUIDE_TESTS = _LOG_TESTS + math.log(_TIERS * MAX_PAYLOAD_BYTES)
 
-_WORTH_DECODING = 3.2  # guide score
+_WORTH_DECODING = 3.0  # guide score
 _LENGTHS_TRIED = 3
 _LENGTH_MARGIN = 1.3  # how far a length's score may trail the best one's
 _LIST_SIZE = 96
+_LENGTH_PRIOR = 0.8 * np.isin(np.arange(MAX_PAYLOAD_BYTES) + 1, (4, 8, 16, 32))  # integers, ids, UUIDs and hashes
+_NOISE_MATCH = 0.96
 
 
 @dataclass(frozen=True)
@@ -111,11 +113,15 @@ class Reader:
         tiers = _HADAMARD[:_TIERS] @ slots[:_ROW] * scale
         lengths = _HADAMARD[:MAX_PAYLOAD_BYTES] @ slots[_ROW:_GUIDE] * scale
         guide_score = float(tiers.max() + lengths.max()) / math.sqrt(2)
-        ranked = [int(row) + 1 for row in np.argsort(-lengths)[:_LENGTHS_TRIED]]
-        guide = signatures.scattered(int(tiers.argmax()), ranked[0], np.zeros(_CODE_SLOTS, np.float32)) * turn
+        likelihood = lengths + _LENGTH_PRIOR
+        ranked = [int(row) + 1 for row in np.argsort(-likelihood)[:_LENGTHS_TRIED]]
+        guide = (
+            signatures.scattered(int(tiers.argmax()), int(lengths.argmax()) + 1, np.zeros(_CODE_SLOTS, np.float32))
+            * turn
+        )
         log_p = log_union(log_sign_tail(guide_score), _LOG_GUIDE_TESTS)
         for length in ranked if guide_score > _WORTH_DECODING else ():
-            if lengths[length - 1] > lengths.max() - _LENGTH_MARGIN and (opened := self._decode(slots, length)):
+            if likelihood[length - 1] > likelihood.max() - _LENGTH_MARGIN and (opened := self._decode(slots, length)):
                 payload, tier = opened
                 whole = signatures.of(payload, tier) * turn
                 log_tests = _LOG_TESTS + math.log(MAX_PAYLOAD_BYTES) + message.free_bits(length) * math.log(2)
@@ -126,7 +132,7 @@ class Reader:
     def _decode(self, slots: Floats, length: int) -> tuple[Packed, int] | None:
         bits = message.message_bits(length)
         # Noise alone matches some codeword almost this well; below it, the list holds nothing.
-        plausible = 0.96 * score_needed(bits * math.log(2)) * float(np.linalg.norm(slots[_GUIDE:]))
+        plausible = _NOISE_MATCH * score_needed(bits * math.log(2)) * float(np.linalg.norm(slots[_GUIDE:]))
         messages = trellis.decode(slots[_GUIDE:], bits)
         for candidate, score in itertools.islice(messages, min(_LIST_SIZE, self._checks_left)):
             if score < plausible:
@@ -137,7 +143,7 @@ class Reader:
         return None
 
 
-_HALF_TURN = (1 - 2 * (np.sum(SIGNATURE.indices, 0) % 2)).astype(np.float32)
+_HALF_TURN: Floats = (1 - 2 * (np.sum(SIGNATURE.indices, 0) % 2)).astype(np.float32)
 _NO_TURN = np.ones_like(_HALF_TURN)
 
 

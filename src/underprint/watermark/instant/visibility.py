@@ -5,9 +5,9 @@ from __future__ import annotations
 from underprint.backend import Array, backend_for
 
 # Fitted to SSIM and to SSIMULACRA 2, which judge a picture as a whole.
-_MOST_GRAIN, _MOST_BLOTCHES = 0.0145, 0.142
+_MOST_GRAIN, _MOST_BLOTCHES = 0.0155, 0.149
 # Set by eye, for the worst spot: the most grey levels on a flat colour, and how texture adds to them.
-_PEAK_ON_FLAT, _PEAK_PER_TEXTURE = 2.0, 2.5
+_PEAK_ON_FLAT, _PEAK_PER_TEXTURE = 2.3, 2.5
 
 
 class Visibility:
