@@ -21,7 +21,7 @@ def is_gone(process):
 def test_no_acknowledged_mark_is_lost(tmp_path, monkeypatch, photo, wait_until):
     (scratch := tmp_path / "scratch").mkdir()
     monkeypatch.setenv("TMPDIR", str(scratch))
-    large_upload = photo + bytes(1_100_000)  # past what is held in memory
+    large_upload = photo + bytes(4_100_000)  # past what is held in memory
     server, acknowledged = ScratchServer(tmp_path, "--workers", "2"), []
 
     def mark_until_killed(client, name):

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
 from importlib import resources
 
 from fastapi import FastAPI, Response
+from starlette.formparsers import MultiPartParser
 from starlette.types import ASGIApp
 
 from underprint.service import refusals
@@ -28,6 +29,7 @@ _ROUTERS = (
     c2pa.ungated,
     status.router,
 )
+_UPLOAD_BYTES_IN_MEMORY = 4 * 10**6  # a larger one waits on the disk, which is slower
 _MEDIA_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 
 
@@ -35,6 +37,7 @@ def create_app(
     host: Host, settings: Settings, while_ready: Callable[[], AbstractContextManager[object]] = nullcontext
 ) -> ASGIApp:
     """`while_ready` is entered once requests can be served, and left when the server stops."""
+    MultiPartParser.spool_max_size = _UPLOAD_BYTES_IN_MEMORY
     metrics = Metrics()
     service = Service(host, settings, metrics, Gate(host, settings, metrics), Workers(settings, metrics))
 

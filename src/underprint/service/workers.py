@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib
 import os
@@ -26,6 +27,8 @@ from underprint.service.metrics import Metrics
 from underprint.service.settings import Settings
 
 Result = TypeVar("Result")
+
+_PIPE_BYTES = 1 << 20
 
 
 class Workers:
@@ -89,5 +92,12 @@ def _prepare(megapixels: int) -> None:
     # Signals reach the whole process group. A worker finishes its job, and ends when the server closes its pipe.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
+    if sys.platform == "linux":
+        import fcntl
+
+        # With the usual 64 kB, a camera's picture crosses in fifty turns, and each waits for a core.
+        for pipe in (0, 1):
+            with contextlib.suppress(OSError):
+                fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
     importlib.import_module("underprint.service.jobs")
     become_worker()
