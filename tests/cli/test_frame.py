@@ -20,7 +20,7 @@ def test_help_lists_every_command(underprint):
     assert all(name in run.out for name in COMMANDS)
 
 
-@pytest.mark.parametrize("name", ["demo", "keygen", "mark", "detect"])
+@pytest.mark.parametrize("name", ["demo", "keygen", "mark", "detect", "ledger"])
 def test_examples_parse_and_the_manual_has_every_option(underprint, name):
     help = underprint(f"{name} --help").out
     for example in importlib.import_module(f"underprint.cli.{name}").EXAMPLES.splitlines():

@@ -78,8 +78,9 @@ def test_the_manifest_is_valid_and_comes_back_once_stripped(key, ledger, signer,
     assert reader("stripped.jpg") is None
     recovered = recover_manifest("stripped.jpg", key, ledger)
     assert recovered.manifest["label"] == manifest["label"]
-    # C2PA's value is a byte string: in CBOR, 0x48 and then eight bytes.
-    assert b"value\x48" + copy.record.payload in recovered.store
+    with Path(name).open("rb") as file:
+        beside = c2pa.Reader(Path(name).suffix[1:], file, recovered.store, c2pa.Context.from_dict(OFFLINE))
+        assert beside.get_validation_state() == "Valid"
     assert recover_manifest("photo.jpg", key, ledger) is None
     assert recover_manifest("stripped.jpg", key, ledger.for_owner("another")) is None
 

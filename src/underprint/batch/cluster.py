@@ -7,19 +7,26 @@ import itertools
 import logging
 import os
 import pickle
+import secrets
+import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 from unittest import mock
 
-from underprint.batch.cores import Item, Result, become_worker, outcome_of
+from underprint.batch.cores import Item, Result, become_worker, in_workers, outcome_of
 from underprint.errors import OptionError, UnderprintError
 
 _ITEMS_A_WAVE = 20_000  # the driver holds one wave at a time
 _ITEMS_A_TASK = 8
-_RETRIES = 3
+_RETRIES = 2
 
-_PRIVATE_RAY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}  # on loopback, and silent
+# A Ray that we start ourselves stays on loopback, reports to nobody, and answers only to this run.
+_PRIVATE_RAY = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_AUTH_TOKEN": secrets.token_hex(32),
+}
 
 
 def on_ray(
@@ -30,25 +37,40 @@ def on_ray(
     It uses the Ray that is already initialised, or the cluster that RAY_ADDRESS names, or else starts a private one.
     If there are several machines, `one_machine_only` is raised as the reason to refuse.
     """
-
-    def run(batch: dict[str, Any]) -> dict[str, Any]:
-        become_worker()
-        outcomes = [outcome_of(work, pickle.loads(item)) for item in batch["item"]]
-        return {"number": batch["number"], "outcome": [pickle.dumps(outcome) for outcome in outcomes]}
-
     with connected() as ray:
         if one_machine_only and sum(node["Alive"] for node in ray.nodes()) > 1:
             raise OptionError(one_machine_only)
-        items, cores = iter(items), max(1, int(ray.cluster_resources().get("CPU", 1)))
-        while wave := list(itertools.islice(items, _ITEMS_A_WAVE)):
-            rows = [{"number": number, "item": pickle.dumps(item)} for number, item in enumerate(wave)]
-            tasks = min(len(wave), max(4 * cores, len(wave) // _ITEMS_A_TASK))
-            dataset = ray.data.from_items(rows, override_num_blocks=tasks)
+        items = iter(items)
+        while wave := dict(enumerate(itertools.islice(items, _ITEMS_A_WAVE))):
             try:
-                for row in dataset.map_batches(run, batch_size=None, max_retries=_RETRIES).iter_rows():
-                    yield wave[row["number"]], pickle.loads(row["outcome"])
-            except ray.exceptions.RayError as error:
-                raise UnderprintError(f"Ray gave up ({type(error).__name__}); run this again to go on") from error
+                yield from _run_wave(ray, work, wave, shielded=False)
+            except ray.exceptions.RayError:
+                # Some picture kills whoever takes it. The rest go through child processes, which will single it out.
+                try:
+                    yield from _run_wave(ray, work, wave, shielded=True)
+                except ray.exceptions.RayError as error:
+                    raise UnderprintError(f"Ray gave up ({type(error).__name__}); run this again to go on") from error
+
+
+def _run_wave(
+    ray: Any, work: Callable[[Item], Result], wave: dict[int, Item], *, shielded: bool
+) -> Iterator[tuple[Item, Result | UnderprintError]]:
+    """Items leave `wave` as their outcomes are given."""
+
+    def run(batch: dict[str, Any]) -> dict[str, Any]:
+        become_worker()
+        items = map(pickle.loads, batch["item"])
+        done = in_workers(work, items, 1) if shielded else ((item, outcome_of(work, item)) for item in items)
+        return {"number": batch["number"], "outcome": [pickle.dumps(outcome) for _, outcome in done]}
+
+    rows = [{"number": number, "item": pickle.dumps(item)} for number, item in wave.items()]
+    tasks = max(4 * int(ray.cluster_resources().get("CPU", 1)), len(rows) // _ITEMS_A_TASK, 1)
+    dataset = ray.data.from_items(rows, override_num_blocks=min(tasks, len(rows)))
+    # Without this deprecated option, Ray Data retries for ever. The `ray` extra stops short of its removal.
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        dataset = dataset.map_batches(run, batch_size=None, max_retries=_RETRIES)
+    for row in dataset.iter_rows():
+        yield wave.pop(row["number"]), pickle.loads(row["outcome"])
 
 
 @contextmanager

@@ -36,7 +36,7 @@ def on_every_core(
 ) -> Generator[tuple[Item, Result | UnderprintError]]:
     """Each item, in order, with what `work` gave or raised. Only a few items are held at a time.
 
-    `work` must survive pickling. If a worker dies, what was under way is run again, each item alone.
+    `work` must survive pickling.
     """
     if workers is not None and workers < 1:
         raise OptionError(f"the number of workers is at least 1, not {workers}")
@@ -50,7 +50,13 @@ def on_every_core(
 
         workers = int(cpu_count())
     first += itertools.islice(items, max(0, workers - len(first)))
-    workers, items = min(workers, len(first)), itertools.chain(first, items)
+    yield from in_workers(work, itertools.chain(first, items), min(workers, len(first)))
+
+
+def in_workers(
+    work: Callable[[Item], Result], items: Iterator[Item], workers: int
+) -> Generator[tuple[Item, Result | UnderprintError]]:
+    """As `on_every_core`, but never in this process. If a worker dies, what was under way is run again, each alone."""
     while unfinished := (yield from _until_a_worker_dies(work, items, workers)):
         for item in unfinished:
             if (yield from _until_a_worker_dies(work, iter([item]), 1)):

@@ -9,6 +9,7 @@ from underprint.cli import subjects
 SUBJECTS = {
     "watermark": "the default mark, beside the open tools that are installed",
     "udh": "the hiding methods, and the UDH paper's tables",
+    "batches": "folders and ledgers at scale",
     "service": "the service under load, beside the library",
     "skn": "trained keys, and the SKN paper's tables",
 }

@@ -72,5 +72,5 @@ def _report(path: Path, result: Verdict, *, arguments: argparse.Namespace, name_
     if arguments.json:
         terminal.say_json(detection_record(path, detection) | (trace_record(trace) if trace else {}))
     else:
-        terminal.say(f"{path}: {verdict(detection, name_key=name_key, ending=trace and trace_phrase(trace))}")
+        terminal.say(f"{path}: {verdict(detection, name_key=name_key, ending=trace_phrase(trace) if trace else None)}")
     return "marked" if detection.found else UNMARKED

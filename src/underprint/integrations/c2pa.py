@@ -1,4 +1,4 @@
-"""Content Credentials that outlive their metadata: the mark is a C2PA soft binding, and the ledger keeps the manifest."""
+"""Credentials that outlive a file's metadata: the mark is a C2PA soft binding, and the ledger keeps the manifest."""
 
 from __future__ import annotations
 
@@ -89,6 +89,7 @@ def recover_manifest(
 
 
 def _definition(own: Mapping[str, Any], payload: bytes) -> dict[str, Any]:
+    # c2pa-python takes only JSON, where a list of numbers is how its core spells bytes.
     binding = {"alg": ALGORITHM, "blocks": [{"scope": {}, "value": list(payload)}]}
     return {
         "claim_generator_info": [{"name": "Underprint", "version": metadata.version("underprint")}],

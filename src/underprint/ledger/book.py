@@ -6,6 +6,7 @@ import dataclasses
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from typing import Any
 
 from sqlalchemy import text as sql
 
@@ -120,7 +121,10 @@ class Book:
 
     def _select(self, condition: str, **values: object) -> list[Record]:
         query = f"SELECT {', '.join(FIELDS)} FROM marks WHERE owner = :owner AND {condition}"
-        return [
-            Record(**row._asdict() | {"erased": bool(row.erased), "marked_at": datetime.fromisoformat(row.marked_at)})
-            for row in self.database.rows(query, owner=self.owner, **values)
-        ]
+        rows = self.database.rows(query, owner=self.owner, **values)
+        return [_record(row._asdict()) for row in rows]
+
+
+def _record(row: dict[str, Any]) -> Record:
+    row.update(erased=bool(row["erased"]), marked_at=datetime.fromisoformat(row["marked_at"]))
+    return Record(**row)

@@ -16,13 +16,14 @@ from underprint.ledger.thumbnails import shrunk
 from underprint.pictures import Pixels, Raster, read
 from underprint.watermark.results import Geometry
 
-LEAST_SCORE = 0.5
+LEAST_SCORE = 0.55
 
 _SUSPECT_SIDE = 1024
 _OVERLAP_SIDE = 128  # the part that both pictures show is compared at about this size
 _TILES_ACROSS = 4
 _PLAY = 4
 _FINE, _COARSE = 1.2, 3.6  # the band of shapes; the mark itself is mostly finer
+_DOUBT = 600  # pixels of shapes that are taken not to agree, since any two pictures share an edge or a corner
 _FAINT = 1.5  # grey levels below which contrast is not raised
 
 
@@ -31,7 +32,7 @@ class Likeness:
     """How well a suspect matches a recorded picture.
 
     Attributes:
-        score: the correlation of their shapes where they overlap; 1 for the same picture.
+        score: the correlation of their shapes where they overlap; near 1 if alike, and about 0.25 by chance.
         outline: the suspect's corners on the recorded picture, as shares of its width and height.
     """
 
@@ -113,5 +114,4 @@ def _tiled_correlation(seen: Pixels, beneath: Pixels, overlap: Pixels) -> float:
             _, best, _, (x, y) = cv2.minMaxLoc(cv2.matchTemplate(near, seen[place], cv2.TM_CCORR))
             product += best
             known_energy += float(np.square(near[y : y + height, x : x + width] * overlap[place]).sum())
-    energy = math.sqrt(known_energy * float(np.square(seen).sum()))
-    return min(1.0, product / energy) if energy else 0.0
+    return product / math.sqrt((known_energy + _DOUBT) * (float(np.square(seen).sum()) + _DOUBT))

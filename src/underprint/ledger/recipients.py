@@ -16,8 +16,8 @@ from underprint.ledger.records import checked_recipient, folded
 
 Row = tuple[int, list[str]]  # a line's number, and its cells
 
-_DELIMITERS = ",;\t|"
-_NO_DELIMITER = "\x1f"
+_DELIMITERS = ";,\t|"  # a tie goes to the first, so in a single column a comma is part of a name
+_WESTERN, _CLOSE = "Windows-1252", 0.8
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _RECIPIENT = "recipient|recipients|recipientname|empfänger|destinataire|destinatario"
 _FIRST_NAME = "firstname|givenname|forename|vorname|prénom|nombre|nome|voornaam"
@@ -69,36 +69,49 @@ def read_recipients(path: StrPath, *, column: str | None = None, encoding: str |
 def _text(data: bytes, encoding: str | None) -> str:
     if data.startswith(_WORKBOOK_STARTS):
         raise OptionError("this is a workbook or an archive; save the sheet as CSV")
-    encoding = (
-        encoding
-        or chardet.detect(
-            data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data) + 1, prefer_superset=True
-        )["encoding"]
-    )
-    if encoding is None:
-        raise OptionError("this is not a text file; save the sheet as CSV")
+    encoding = encoding or _encoding_of(data)
     try:
         return data.decode(encoding).removeprefix("\ufeff")
     except (LookupError, UnicodeError):
         raise OptionError(f"it cannot be read as {encoding}; name its encoding with --encoding") from None
 
 
+def _encoding_of(data: bytes) -> str:
+    era = chardet.EncodingEra.MODERN_WEB
+    best, *others = chardet.detect_all(data, True, encoding_era=era, max_bytes=len(data) + 1, prefer_superset=True)
+    if best["encoding"] is None:
+        raise OptionError("this is not a text file; save the sheet as CSV")
+    # A few names can fit several code pages. Rather than misspell one, ask when the commonest page only just lost.
+    if any(each["encoding"] == _WESTERN and each["confidence"] > _CLOSE * best["confidence"] for each in others):
+        readings = (re.split(r"[\s,;|]", data.decode(name, "replace")) for name in (_WESTERN, best["encoding"]))
+        if doubt := next((pair for pair in zip(*readings, strict=False) if pair[0] != pair[1]), None):
+            raise OptionError(
+                f"its encoding is unclear: for {doubt[0]!r} add --encoding {_WESTERN}, "
+                f"and for {doubt[1]!r} --encoding {best['encoding']}; or save it as CSV UTF-8"
+            )
+    return best["encoding"]
+
+
 def _table(text: str, column: str | None) -> _Table:
     ways = _HEADINGS if column is None else ((re.escape(_plain(column)),),)
-    tables = [table for delimiter in _NO_DELIMITER + _DELIMITERS if (table := _headed(_rows(text, delimiter), ways))]
+    tables = [table for delimiter in _DELIMITERS if (table := _headed(_rows(text, delimiter), ways))]
     if tables:
         return max(tables, key=lambda table: table.clarity)
     if column is not None:
         raise OptionError(f"no column is headed {column!r}")
-    if any(len(cells) > 1 for delimiter in _DELIMITERS for _, cells in _rows(text, delimiter)):
+    # A plain list needs no heading; but with more columns, or a gap that may follow a title, we would be guessing.
+    readings = [_rows(text, delimiter) for delimiter in _DELIMITERS]
+    rows = min(readings, key=lambda rows: sum(len(cells[0]) for _, cells in rows))
+    has_gap = bool(rows) and rows[-1][0] - rows[0][0] >= len(rows)
+    if has_gap or any(any(cells[1:]) or cells[0].startswith(("#", "sep=")) for _, cells in rows):
         raise OptionError("no column is headed 'recipient', 'name' or 'email'; add that, or pick one with --column")
-    return _Table([""], [0], _rows(text, _NO_DELIMITER))
+    return _Table([""], [0], rows)
 
 
 def _rows(text: str, delimiter: str) -> list[Row]:
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
     rows = ((reader.line_num, [cell.strip() for cell in cells]) for cells in reader)
-    return [(line, cells) for line, cells in rows if any(cells)]
+    return [(line, cells) for line, cells in rows if any(map(_plain, cells))]
 
 
 def _headed(rows: list[Row], ways: tuple[tuple[str, ...], ...]) -> _Table | None:
@@ -138,7 +151,7 @@ def _recipients(table: _Table) -> list[str]:
         first_line, first_cells = seen.setdefault(name, (line, cells))
         if first_cells != cells and len(cells) > 1:
             raise OptionError(
-                f"lines {first_line} and {line} differ but both name {name!r}, so their copies could not be told apart; "
+                f"lines {first_line} and {line} differ but both name {name!r}, whose copies must be told apart; "
                 "change one, or pick another column with --column"
             )
     return list(seen)

@@ -54,6 +54,7 @@ def render(case: Case) -> bytes:
     page = template.render(
         case=case,
         detection=case.detection,
+        payload=payload.hex() if isinstance(payload := case.detection.payload, bytes) else payload,
         trace=case.trace,
         record=case.trace and case.trace.record,
         status=case.trace.status if case.trace else "no ledger" if case.detection.found else "no mark",

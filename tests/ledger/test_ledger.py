@@ -1,0 +1,244 @@
+import contextlib
+import dataclasses
+import io
+import os
+import pickle
+import secrets
+import sqlite3
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from PIL import Image, ImageOps
+
+import underprint as up
+from underprint.ledger import Ledger, LedgerError, Record, migrations
+from underprint.ledger.records import folded
+
+VECTORS = Path(__file__).parent / "vectors"
+
+
+@pytest.fixture
+def ledger(workspace, ledger_location):
+    with Ledger(ledger_location) as ledger:
+        yield ledger
+
+
+@pytest.fixture
+def file_ledger(workspace):
+    return Ledger("ledger.db")
+
+
+def add(ledger, recipient, name="a.jpg", second=0):
+    moment = datetime(2027, 1, 1, tzinfo=UTC) + timedelta(seconds=second)
+    record = Record(secrets.token_hex(8), "f" * 32, "0" * 64, name, recipient, False, moment)
+    ledger.add(record, b"thumbnail")
+    return record
+
+
+def opened(copy):
+    return Image.open(io.BytesIO(copy.data))
+
+
+def test_an_edited_copy_is_traced_to_its_recipient(ledger, key):
+    ledger.mark("photo.jpg", key, recipient="Bo")
+    copy = ledger.mark_file("photo.jpg", "acme.png", key, recipient=" Acme\u00a0 Ltd")
+    leak = ImageOps.mirror(Image.open("acme.png")).rotate(14, Image.BICUBIC).crop((90, 60, 520, 350))
+    trace = ledger.trace(leak, [up.Key(bytes(32)), key])
+    assert (trace.status, trace.recipient, trace.record) == ("traced", "Acme Ltd", copy.record)
+    assert trace.record.picture_name == "photo.jpg"
+    assert max(Image.open(io.BytesIO(ledger.thumbnail(copy.record))).size) == 320
+
+
+def test_a_repeat_has_the_same_id_and_no_second_record(ledger, key):
+    first, again = (ledger.mark("photo.jpg", key, recipient="Ann") for _ in range(2))
+    assert (again.record, again.data) == (first.record, first.data)
+    assert ledger.mark("photo.jpg", up.Key(bytes(32)), recipient="Ann").record.id != first.record.id
+    assert len(ledger.search().records) == 2
+
+
+def test_a_mark_on_other_content_or_by_another_key_names_nobody(file_ledger, key, other_photo):
+    payload, other_key = file_ledger.mark("photo.jpg", key, recipient="Ann").record.payload, up.Key(bytes(32))
+    moved = file_ledger.trace(up.mark(Image.open(io.BytesIO(other_photo)), key, payload=payload), key)
+    assert (moved.status, moved.content_matches, moved.recipient) == ("other content", False, None)
+    reissued = file_ledger.trace(up.mark(Image.open("photo.jpg"), other_key, payload=payload), [key, other_key])
+    assert (reissued.status, reissued.record) == ("unknown id", None)
+
+
+def test_averaged_copies_never_name_a_bystander(file_ledger, key):
+    names = [f"person {number}" for number in range(6)]
+    copies = [np.asarray(opened(file_ledger.mark("photo.jpg", key, recipient=name)), float) for name in names]
+    for count, weights in ((2, None), (2, (3, 1)), (3, None), (4, None)):
+        blend = np.rint(np.average(copies[:count], 0, weights)).astype(np.uint8)
+        trace = file_ledger.trace(blend, key)
+        assert trace.detection.found
+        assert trace.recipient in (None, *names[:count])
+
+
+def test_no_file_appears_unless_it_was_recorded(file_ledger, key):
+    file_ledger.database.run("CREATE TRIGGER no BEFORE INSERT ON marks BEGIN SELECT RAISE(ABORT, 'disk is full'); END")
+    with pytest.raises(LedgerError, match="disk is full"):
+        file_ledger.mark_file("photo.jpg", "copy.jpg", key, recipient="Ann")
+    assert not Path("copy.jpg").exists()
+    assert file_ledger.database.rows("SELECT * FROM pictures") == []
+
+
+def test_an_owner_reaches_nothing_of_another(ledger, key):
+    copy, stranger = ledger.mark("photo.jpg", key, recipient="Ann"), ledger.for_owner("stranger")
+    ledger.store_manifest(copy.record.payload, "urn:1", b"manifest")
+    assert stranger.trace(copy.data, key).status == "unknown id"
+    assert (stranger.record(copy.record.id), stranger.thumbnail(copy.record)) == (None, None)
+    assert (stranger.search().records, stranger.erase("Ann")) == ([], 0)
+    assert (stranger.manifest_ids(copy.record.payload), stranger.manifest("urn:1")) == ([], None)
+    assert (ledger.manifest_ids(copy.record.payload), ledger.manifest("urn:1")) == (["urn:1"], b"manifest")
+
+
+def test_search_ignores_case_and_pages_without_gaps(ledger):
+    records = [add(ledger, f"ZOË {number}", second=number // 3) for number in range(10)]
+    odd = add(ledger, "Bo'; DROP TABLE marks", "100%_!\\.jpg")
+    seen, after = [], None
+    for _ in range(3):
+        page = ledger.search("zoë", after=after, limit=4)
+        seen, after = seen + page.records, page.next
+    assert after is None
+    assert seen == sorted(records, key=lambda record: (record.marked_at, record.id), reverse=True)
+    assert all(ledger.search(text).records == [odd] for text in ("%", "_", "!", "\\", "'; drop"))
+    assert list(ledger.records(recipient="ZOË 1")) == [records[1]]
+
+
+@settings(max_examples=40, derandomize=True, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.text(st.sampled_from("aAß%_!\\:'\0\udcffé "), max_size=3))
+def test_search_finds_just_the_names_that_hold_the_text(file_ledger, text):
+    names = ["aSS%", "a_b", "!:a", "É'\\"]
+    if not file_ledger.search().records:
+        for name in names:
+            add(file_ledger, name, "")
+    found = {record.recipient for record in file_ledger.records(text)}
+    assert found == {name for name in names if folded(text) in folded(name)}
+
+
+def test_an_erased_recipient_leaves_no_trace(ledger, key):
+    copy, kept = ledger.mark("photo.jpg", key, recipient="Zebedee Quux"), add(ledger, "Ann")
+    for number in range(150):
+        add(ledger, "Zebedee Quux", f"{number}.jpg")
+    assert ledger.erase("Zebedee Quux") == 151
+    trace = ledger.trace(copy.data, key)
+    assert (trace.status, trace.recipient, trace.record.picture_name) == ("erased", None, "photo.jpg")
+    assert (ledger.search("quux").records, ledger.record(kept.id)) == ([], kept)
+    assert ledger.mark("photo.jpg", key).record.id != copy.record.id
+    assert not any(b"quux" in path.read_bytes().lower() for path in Path().glob("ledger.db*"))
+
+
+def test_a_backup_is_a_ledger_and_replaces_nothing(ledger):
+    mine, theirs = add(ledger, "Ann"), add(ledger.for_owner("other"), "Bo")
+    ledger.backup("backup.db")
+    backup = Ledger("backup.db", create=False)
+    assert (backup.search().records, backup.for_owner("other").search().records) == ([mine], [theirs])
+    assert backup.thumbnail(mine) == b"thumbnail"
+    assert Path("backup.db").stat().st_mode & 0o077 == 0
+    with pytest.raises(LedgerError, match="already exists"):
+        ledger.backup("backup.db")
+
+
+def test_a_file_moves_to_an_empty_server(file_ledger, new_postgres):
+    record, url = add(file_ledger, "Ann"), new_postgres()
+    file_ledger.backup(url)
+    with Ledger(url) as served:
+        assert served.search().records == [record]
+    with pytest.raises(LedgerError, match="not empty"):
+        file_ledger.backup(url)
+
+
+def test_threads_and_processes_open_and_write_at_once(workspace, ledger_location):
+    script = """
+import sys, underprint.ledger as module
+print(flush=True); sys.stdin.read()
+ledger = module.Ledger(sys.argv[1])
+for number in range(20):
+    ledger.store_manifest(b"b", f"{sys.argv[2]} {number}", b"")
+"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    others = [subprocess.Popen([sys.executable, "-c", script, ledger_location, name], **pipes) for name in "ab"]
+    for other in others:
+        other.stdout.readline()
+    for other in others:
+        other.stdin.close()
+    with Ledger(ledger_location) as ledger, ThreadPoolExecutor(6) as pool:
+        list(pool.map(lambda number: ledger.store_manifest(b"b", str(number), b""), range(40)))
+        assert [other.wait() for other in others] == [0, 0]
+        with pickle.loads(pickle.dumps(ledger)) as copy:
+            assert len(copy.manifest_ids(b"b")) == 80
+
+
+def test_migrations_apply_whole_or_not_at_all(ledger, ledger_location):
+    record, step = add(ledger, "Ann"), ("CREATE TABLE extra (data {blob})",)
+
+    def opened_with(statements):
+        migrations.MIGRATIONS.append(statements)
+        try:
+            Ledger(ledger_location).close()
+        finally:
+            migrations.MIGRATIONS.pop()
+
+    with pytest.raises(LedgerError, match=r"(?i)syntax"):
+        opened_with((*step, "NONSENSE"))
+    opened_with(step)
+    assert (ledger.database.rows("SELECT * FROM extra"), ledger.record(record.id)) == ([], record)
+    with pytest.raises(LedgerError, match="newer Underprint"):
+        Ledger(ledger_location)
+
+
+def test_a_ledger_of_version_1_stays_readable(workspace):
+    with contextlib.closing(sqlite3.connect("old.db")) as connection:
+        connection.executescript((VECTORS / "ledger-1.sql").read_text("utf-8"))
+    ledger = Ledger("old.db", create=False)
+    erased, named = ledger.search().records
+    assert dataclasses.astuple(named) == (
+        "0123456789abcdef",
+        "5d4425efba6565a6e622d1737e8c098a",
+        "7f87d065feedf40a6cf39eb2de3bb78eceb572e74ff1ae064bd995511eb40933",
+        "shoot/coffee.jpg",
+        "Zoë Müller",
+        False,
+        datetime(2027, 1, 2, 9, 30, tzinfo=UTC),
+    )
+    assert (erased.recipient, erased.erased) == (None, True)
+    assert ledger.manifest(*ledger.manifest_ids(named.payload)) == b"a manifest store"
+    key = up.Key.load()
+    assert ledger.trace(up.mark(Image.open("photo.jpg"), key, payload=named.payload), key).recipient == "Zoë Müller"
+
+
+def test_what_is_not_a_ledger_is_refused_and_left_alone(workspace):
+    with contextlib.closing(sqlite3.connect("other.db")) as connection:
+        connection.execute("CREATE TABLE theirs (a)")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    for location, cause in (
+        ("other.db", "another program"),
+        ("photo.jpg", "not a database"),
+        ("missing.db", "no ledger"),
+        ("mysql://host/name", "postgresql://"),
+    ):
+        with pytest.raises(LedgerError, match=cause):
+            Ledger(location, create=False)
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@pytest.mark.parametrize("login", ["tester:hunter2@", "tester:hun@ter2@", "tester:hunter2/%zz@", "tester@"])
+def test_a_password_is_in_no_error(new_postgres, login):
+    place = new_postgres().partition("@")[2]
+    with pytest.raises(LedgerError) as caught:
+        Ledger(f"postgresql://{login}{place}?password=hunter2")
+    assert "ter2" not in str(caught.value) and "\n" not in str(caught.value)
+    assert caught.value.__cause__ is None
+
+
+def test_a_password_is_not_in_a_ledgers_name(new_postgres):
+    password = os.environ.get("PGPASSWORD", "hunter2")
+    with Ledger(new_postgres().replace("@", f":{password}@")) as ledger:
+        assert password not in ledger.database.name + repr(ledger.database)
