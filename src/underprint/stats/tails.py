@@ -3,6 +3,17 @@
 from __future__ import annotations
 
 import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def unit_length(vector: NDArray[Any]) -> NDArray[np.float32]:
+    """`vector` scaled to length one, or zeros if it has no direction. The bound below rests on this."""
+    wide = vector.astype(np.float64)  # the squares of a flat picture's rounding errors underflow in single precision
+    length = math.sqrt(wide @ wide)
+    return (wide / length if 0 < length < math.inf else np.zeros_like(wide)).astype(np.float32)
 
 
 def log_sign_tail(score: float) -> float:

@@ -14,7 +14,7 @@ from underprint.bench.watermark.common import ATTACK_SIZE, Table, bench_key, mar
 from underprint.bench.watermark.edits import printed_page
 from underprint.keys import Key
 from underprint.pictures import Pixels, as_raster
-from underprint.stats.tails import log_sign_tail
+from underprint.stats.tails import log_sign_tail, unit_length
 from underprint.watermark.instant.bands import SIGNATURE, Floats
 from underprint.watermark.instant.fields import Filters, signs
 from underprint.watermark.instant.looks import Look, Suspect
@@ -114,7 +114,7 @@ def under_lone_keys(photos: Sequence[Pixels]) -> Table:
         scores = np.array(
             [[_bare_score(output, key) for output in row] for row, key in zip(outputs, keys, strict=True)]
         )
-        units = outputs / (np.linalg.norm(outputs, axis=2, keepdims=True) + 1e-30)
+        units = np.apply_along_axis(unit_length, 2, outputs)
         table[kind] = {
             "shared part": float(np.mean([(row @ row.T)[np.triu_indices(len(row), 1)] for row in units])),
             "worst key's mean score": float(np.abs(scores.mean(1)).max()),
@@ -128,7 +128,7 @@ def _first_look(suspect: Suspect, key: Key) -> Look:
 
 
 def _bare_score(output: Floats, key: Key) -> float:
-    return float(signs(key, "bare", SIGNATURE.count) @ output / (np.linalg.norm(output) + 1e-30))
+    return float(signs(key, "bare", SIGNATURE.count) @ unit_length(output))
 
 
 def _keys(draw: Generator, count: int) -> Iterator[Key]:

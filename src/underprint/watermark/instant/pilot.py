@@ -77,7 +77,7 @@ def _autocorrelation(spectrum: NDArray[np.complex64], size: Size) -> Floats:
     power = np.abs(spectrum) ** 2
     usual = np.vdot(power, power) / (2 * power.sum() + 1e-30)  # within the band, where nearly all of it lies
     near = np.arange(-LAG_REACH, LAG_REACH + 1)
-    lags = backend_for(power).planes(np.minimum(power, _LINE_LIMIT * usual), size, near)[:, near]
+    lags = backend_for(power).planes(np.minimum(power, _LINE_LIMIT * usual), size, near % size[0])[:, near % size[1]]
     # The same spread at every distance, so that no ring outweighs the others.
     rings, counts = _lag_rings()
     spread = np.bincount(rings.ravel(), np.abs(lags).ravel()) / counts * math.sqrt(math.pi / 2)

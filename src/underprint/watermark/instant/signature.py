@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from underprint.keys import Key
-from underprint.stats.tails import log_sign_tail, log_union, score_needed
+from underprint.stats.tails import log_sign_tail, log_union, score_needed, unit_length
 from underprint.watermark.instant import message, trellis
 from underprint.watermark.instant.bands import SIGNATURE, Floats
 from underprint.watermark.instant.fields import signs
@@ -95,7 +95,7 @@ class Reader:
         if self.spent:
             raise RuntimeError("the union bound allows no further look")
         self._looks_left -= 1
-        output = output / np.float32(np.linalg.norm(output) + 1e-30)
+        output = unit_length(output)
         readings = [test(output, turned) for turned in (False, True) for test in (self._bare, self._payload)]
         return min(readings, key=lambda reading: (reading.payload is None, reading.log_p))
 
@@ -109,9 +109,9 @@ class Reader:
     def _payload(self, output: Floats, half_turned: bool) -> Reading:
         signatures, turn = self._signatures, _turn(half_turned)
         slots = (output * turn)[signatures.order] * signatures.carrier
-        scale = _ROW**-0.5 / (float(np.linalg.norm(slots[:_GUIDE])) * _GUIDE**-0.5 + 1e-30)
-        tiers = _HADAMARD[:_TIERS] @ slots[:_ROW] * scale
-        lengths = _HADAMARD[:MAX_PAYLOAD_BYTES] @ slots[_ROW:_GUIDE] * scale
+        guide_slots = unit_length(slots[:_GUIDE]) * math.sqrt(_GUIDE / _ROW)
+        tiers = _HADAMARD[:_TIERS] @ guide_slots[:_ROW]
+        lengths = _HADAMARD[:MAX_PAYLOAD_BYTES] @ guide_slots[_ROW:]
         guide_score = float(tiers.max() + lengths.max()) / math.sqrt(2)
         likelihood = lengths + _LENGTH_PRIOR
         ranked = [int(row) + 1 for row in np.argsort(-likelihood)[:_LENGTHS_TRIED]]
