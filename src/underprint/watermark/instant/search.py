@@ -18,7 +18,7 @@ from underprint.watermark.instant.fields import Filters
 from underprint.watermark.instant.frames import Frame, Matrix, corners, homography, rotation
 from underprint.watermark.instant.looks import Look, Suspect
 from underprint.watermark.instant.pilot import ZOOM_STEP, Proposal, Templates, alike, distinct
-from underprint.watermark.instant.texture import CLEAN, ON_PAGE, WORN, View
+from underprint.watermark.instant.texture import CLEAN, NOISY, ON_PAGE, WORN, View
 from underprint.watermark.instant.tiers import WORKING_SIDES, side_of
 
 _LEVELS = tuple(384 * ZOOM_STEP**power for power in range(-3, 4))
@@ -27,7 +27,7 @@ _SURE = 5.2  # a pilot score that noise hardly reaches
 _FAINTEST, _FAINTEST_IN_PART = 3.2, 4.4
 _PEAKS = 8
 _SURE_PEAKS = 4
-_GUESS_BUDGET = 3.0  # for doubtful peaks, in areas of the unedited frame
+_GUESS_BUDGET = 2.5  # for doubtful peaks, in areas of the unedited frame
 _SWEEP_STEP, _SWEEP_STEPS = 1.17, 7
 _ANGLE_STEPS = 16
 _NUDGES = (
@@ -76,6 +76,7 @@ class Searcher:
         for side in sides:
             yield from follow(self.templates.match(suspect.survey(side), _FAINTEST))
         yield from unedited
+        yield self._look(suspect, suspect.unedited, NOISY)
         for side in (side for side in sides if sides[0] < side < 1.1 * side_of(suspect.size)):  # only on a large page
             parts = (
                 self.templates.match(part, _FAINTEST_IN_PART, mild_stretches=True)
@@ -103,7 +104,7 @@ class Searcher:
         if part := self.aligner.marked_part(look.texture, frame):
             frame, outline = part, part.outline
             yield (look := self._look(suspect, frame, ON_PAGE))
-        yield from (self._look(suspect, frame, view) for view in (WORN, CLEAN))
+        yield from (self._look(suspect, frame, view) for view in (WORN, CLEAN, NOISY))
         for _ in range(3):
             if not (frame := self.aligner.straightened(look.texture, look.frame, outline)):
                 return

@@ -8,7 +8,7 @@ import math
 from underprint.backend import Size
 
 WORKING_SIDES = (232, 304, 384, 480, 600)
-_FIRST_SIDES = (340, 450, 850, 1800)  # the picture sizes at which the next tier starts
+_FIRST_SIDES = (340, 420, 850, 1800)  # the picture sizes at which the next tier starts
 
 
 def side_of(size: Size) -> float:
