@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 from skimage import data
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import underprint as up
 from underprint.pictures import as_raster
@@ -133,3 +134,11 @@ def test_marking_tries_harder_until_the_stored_copy_reads(photo, key):
 def test_an_option_out_of_range_is_refused(photo, key, options):
     with pytest.raises(up.OptionError, match=next(iter(options))):
         up.mark(photo, key, **options)
+
+
+def test_the_pixels_do_not_depend_on_the_callers_blas_threads(photo, key, marked):
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            before = threadpool_info()
+            assert np.array_equal(up.mark(photo, key, payload="order-42"), marked)
+            assert threadpool_info() == before

@@ -2,33 +2,19 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
 from pathlib import Path
 from typing import TYPE_CHECKING
-from uuid import UUID
 
-from underprint.watermark.payload import Payload
+from underprint.watermark.payload import as_text
 from underprint.watermark.results import Detection, Geometry, PaperTests
 
 if TYPE_CHECKING:
     from underprint.ledger import Record, Trace
 
-_PAYLOAD_TYPES = {str: "text", int: "integer", UUID: "uuid", bytes: "bytes"}
-
 
 def detection_record(path: Path, detection: Detection) -> dict[str, object]:
-    """The payload is always a string: JSON readers round long integers."""
-    payload, geometry = detection.payload, detection.geometry
-    return {
-        "path": str(path),
-        "found": detection.found,
-        "log10_p": detection.log10_p,
-        "payload": None if payload is None else _as_text(payload),
-        "payload_type": None if payload is None else _PAYLOAD_TYPES[type(payload)],
-        "geometry": geometry and dataclasses.asdict(geometry),
-        "key_fingerprint": detection.key_fingerprint,
-    } | ({"tests": dataclasses.asdict(detection.tests)} if detection.tests else {})
+    return {"path": str(path)} | detection.as_json()
 
 
 def verdict(detection: Detection, *, name_key: bool = False, ending: str | None = None) -> str:
@@ -96,8 +82,4 @@ def payload_phrase(detection: Detection) -> str:
     payload = detection.payload
     if payload is None:
         return "no payload (bare or unreadable)"
-    return f"payload{' in hexadecimal' if isinstance(payload, bytes) else ''}: {_as_text(payload)}"
-
-
-def _as_text(payload: Payload) -> str:
-    return payload.hex() if isinstance(payload, bytes) else str(payload)
+    return f"payload{' in hexadecimal' if isinstance(payload, bytes) else ''}: {as_text(payload)}"

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, overload
 
+from underprint.backend.threads import one_blas_thread
 from underprint.errors import OptionError
 from underprint.keys import Key
 from underprint.pictures import Picture, Raster, Source, as_raster, read_for_detection
@@ -92,6 +93,7 @@ def suspect_raster(picture: Picture | Source, keys: list[Key]) -> Raster:
     return as_raster(picture)
 
 
+@one_blas_thread
 def examine(raster: Raster, keys: list[Key], alpha: float | None, *, search: bool = True) -> Finding:
     """Let the keys look in turns, until one has read a whole mark or all have finished."""
     log_alpha = math.log(checked_alpha(alpha, min(network_for(key).default_alpha for key in keys)))

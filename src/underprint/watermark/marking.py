@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
+from underprint.backend.threads import one_blas_thread
 from underprint.errors import AlreadyMarkedError, CapacityError
 from underprint.keys import Key
 from underprint.pictures import PictureT, Pixels, Raster, as_raster, like
@@ -136,6 +137,7 @@ def _in_memory(picture: PictureT, raster: Raster) -> Store[PictureT]:
     return store
 
 
+@one_blas_thread
 def mark_raster(
     raster: Raster,
     key: Key,

@@ -86,3 +86,8 @@ def parse_payload(text: str) -> Payload:
     if _INTEGER.fullmatch(text):
         return int(text)
     return UUID(text) if _UUID.fullmatch(text) else text
+
+
+def as_text(payload: Payload) -> str:
+    """A payload for printing; bytes are in hexadecimal."""
+    return payload.hex() if isinstance(payload, bytes) else str(payload)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from underprint.watermark.payload import Packed, Payload
+from underprint.watermark.payload import Packed, Payload, as_text, pack
 
 
 @dataclass(frozen=True)
@@ -90,6 +90,18 @@ class Detection:
     def p_value(self) -> float:
         """A bound on the chance of evidence this strong in a picture that none of the keys marked."""
         return max(math.pow(10, self.log10_p), math.ulp(0))
+
+    def as_json(self) -> dict[str, object]:
+        """The fields that the command and the service give. The payload is a string, as JSON readers round integers."""
+        payload = self.payload
+        return {
+            "found": self.found,
+            "log10_p": self.log10_p,
+            "payload": None if payload is None else as_text(payload),
+            "payload_type": None if payload is None else pack(payload).kind.name.lower(),
+            "geometry": self.geometry and asdict(self.geometry),
+            "key_fingerprint": self.key_fingerprint,
+        } | ({"tests": asdict(self.tests)} if self.tests else {})
 
     def __bool__(self) -> bool:
         return self.found

@@ -2,14 +2,12 @@
 
 import dataclasses
 from functools import partial
-from pathlib import Path
 from typing import Annotated
 
 from fastapi import File, HTTPException, Request, Response, UploadFile
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 
-from underprint.cli.results import detection_record
 from underprint.errors import OptionError
 from underprint.service import jobs
 from underprint.service.gate import Caller, Running, gated_router
@@ -124,7 +122,7 @@ async def detect(form: Annotated[DetectForm, File()], caller: Caller, service: R
     found = [hosted for hosted in tried if hosted.fingerprint == trace.detection.key_fingerprint]
     receipt = service.host.receipt(examined.sha256, tried, found, form.alpha)
     more = {"alpha": form.alpha, "trace": traced, "map": data_url(examined.where), "receipt": receipt}
-    return Detected.model_validate(detection_record(Path(), trace.detection) | more)
+    return Detected.model_validate(trace.detection.as_json() | more)
 
 
 @for_public.post("/check")
