@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -80,7 +81,8 @@ class Marker:
         original, existing = places.content_of(job.source), places.content_of(job.destination)
         payload = self.payload
         if self.ledger:
-            record = self.ledger.earlier_record(original, self.key, recipient=job.recipient, name=job.name)
+            sha256 = hashlib.sha256(original).hexdigest()
+            record = self.ledger.earlier_record(sha256, self.key, recipient=job.recipient, name=job.name)
             if record is None:
                 raise already_exists(job.destination)
             payload = record.payload

@@ -72,12 +72,11 @@ class Ledger(Book):
         picture = read(source)
         if name is None:
             name = Path(source).name if isinstance(source, str | os.PathLike) else ""
-        known = self.earlier_record(picture.data, key, recipient=recipient, name=name)
-        payload = known.payload if known else secrets.token_bytes(ID_BYTES)
+        sha256 = hashlib.sha256(picture.data).hexdigest()
+        record = self.earlier_record(sha256, key, recipient=recipient, name=name)
+        payload = record.payload if record else secrets.token_bytes(ID_BYTES)
         copy = marked_copy(picture, key, format, payload=payload, **options)
-        record = known
         if record is None:
-            sha256 = hashlib.sha256(picture.data).hexdigest()
             record = Record(payload.hex(), key.fingerprint, sha256, storable(name), recipient, False, datetime.now(UTC))
             self.add(record, thumbnail_of(picture.raster))
         return RecordedCopy(**vars(copy), record=record)
@@ -99,10 +98,10 @@ class Ledger(Book):
         write_atomic(destination, copy.data, force)
         return copy
 
-    def earlier_record(self, original: bytes, key: Key, *, recipient: str | None, name: str) -> Record | None:
+    def earlier_record(self, picture_sha256: str, key: Key, *, recipient: str | None, name: str) -> Record | None:
         """The record that `mark` would use again for these."""
         wanted = distinct_keys(key)[0].fingerprint, storable(name)
-        records = self.records_of(hashlib.sha256(original).hexdigest(), recipient)
+        records = self.records_of(picture_sha256, recipient)
         return next((record for record in records if (record.key_fingerprint, record.picture_name) == wanted), None)
 
     def trace(self, suspect: Picture | Source, key: Keys, *, alpha: float | None = None) -> Trace:

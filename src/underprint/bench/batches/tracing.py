@@ -11,6 +11,7 @@ from underprint.ledger import Ledger
 from underprint.pictures import Source
 
 _ROUNDS = 15
+_LOOK_UPS = 50
 _PICTURES = 1000
 
 # Other records, as an agency would have them: a thousand pictures, each marked for many recipients.
@@ -42,10 +43,10 @@ def against_ten_rows(scratch: Path, picture: Source, rows: int) -> dict[str, flo
             with Ledger(scratch / f"{count}.db") as ledger:
                 recipient = ledger.trace(copy.data, key).recipient
                 traced = time.process_time()
-                record = ledger.record(copy.record.id)
-                look_ups[count].append(time.process_time() - traced)
+                records = {ledger.record(copy.record.id) for _ in range(_LOOK_UPS)}
+                look_ups[count].append((time.process_time() - traced) / _LOOK_UPS)
             traces[count].append(traced - start)
-            assert (recipient, record) == ("Acme", copy.record), "a wrong answer is not worth timing"
+            assert (recipient, records) == ("Acme", {copy.record}), "a wrong answer is not worth timing"
     return {
         "trace_ms": 1000 * statistics.median(traces[10]),
         "trace_over_ten_rows": statistics.median(traces[rows]) / statistics.median(traces[10]),
