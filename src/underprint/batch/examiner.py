@@ -47,10 +47,12 @@ class Examiner:
             return Verdict(detection, trace)
 
         picture, page = read(source), None
-        drawing = draw_map(picture.raster, finding)
+        # Only a key that tells the geometry tells where its mark is; a report does without.
+        drawing = draw_map(picture.raster, finding) if self.map_format or detection.geometry else None
         if self.with_report:
             from underprint.report import Case, render
 
             thumbnail = self.ledger.thumbnail(trace.record) if self.ledger and trace and trace.record else None
             page = render(Case(path.name, picture, self.keys, self.alpha, detection, drawing, trace, thumbnail))
-        return Verdict(detection, trace, encode(None, drawing, self.map_format) if self.map_format else None, page)
+        map_file = encode(None, drawing, self.map_format) if self.map_format and drawing is not None else None
+        return Verdict(detection, trace, map_file, page)

@@ -30,7 +30,7 @@ class Case:
     Attributes:
         name: what to call the suspect.
         keys, alpha: what it was searched with.
-        map: the drawing of where the mark is.
+        map: the drawing of where the mark is, if the key can tell.
         trace, thumbnail: what a ledger gave, if one was asked.
     """
 
@@ -39,7 +39,7 @@ class Case:
     keys: list[Key]
     alpha: float | None
     detection: Detection
-    map: Pixels
+    map: Pixels | None
     trace: Trace | None = None
     thumbnail: bytes | None = None
 
