@@ -91,7 +91,7 @@ class ShippedBench:
         return Table("`udh` after an edit of the container", ["Edit", "Found, %", "Secret APD"], rows)
 
     def robust(self) -> Table:
-        edits: dict[str, Edit] = {f"JPEG {quality}": partial(_jpeg, quality) for quality in (95, 80, 75, 70, 50)}
+        edits: dict[str, Edit] = {f"JPEG {quality}": partial(_jpeg, quality) for quality in (90, 75, 70, 50, 30)}
         edits |= {
             "dropout 0.3": self._dropout,
             "blur 3x3, sigma 1": lambda picture, _: cv2.GaussianBlur(picture, (3, 3), 1),

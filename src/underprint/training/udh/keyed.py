@@ -35,6 +35,7 @@ class KeyedDesign:
         width: channels in each network.
         depths: residual blocks in the encoder, reader and decoder.
         barcode_share: the share of training secrets that are barcodes.
+        enrich_covers: give training covers back the fine colour that compressed collections have lost.
         start_distortion: the one for which the carriers are chosen and the curves drawn, if not `distortion`.
     """
 
@@ -49,6 +50,7 @@ class KeyedDesign:
     width: int = 64
     depths: tuple[int, int, int] = (1, 2, 3)
     barcode_share: float = 0.0
+    enrich_covers: bool = False
     start_distortion: str | None = None
 
     @property

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from underprint.training.folder import PicturePool
 from underprint.training.muon import kernel_muon, matrix_muon
-from underprint.training.udh.distortions import DISTORTIONS, stored
+from underprint.training.udh.distortions import DISTORTIONS, blur, stored, uniform
 from underprint.training.udh.keyed import KeyedDesign, KeyedHiding
 from underprint.training.udh.keyed_networks import SECRET_BLOCK, Trunk
 from underprint.training.udh.paper import PaperDesign, PaperHiding
@@ -181,11 +181,21 @@ class KeyedTask(HidingTask):
     def loss(self) -> Tensor:
         covers, secrets = self.draw(self.effort.batch)
         secrets = with_barcodes(secrets, self.design.barcode_share)
-        _, revealed, reader_loss = self.model(covers, secrets)
+        _, revealed, reader_loss = self.model(self._enriched(covers) if self.design.enrich_covers else covers, secrets)
         # The root keeps the few samples under heavy distortion from drowning out the rest.
         errors = (revealed - secrets).abs().mean((1, 2, 3))
         loss: Tensor = (errors + 1).sqrt().mean() + READER_WEIGHT * reader_loss
         return loss
+
+    def _enriched(self, covers: Tensor) -> Tensor:
+        """Half the covers are replaced by ones at half scale, where colour is whole; all get their colour sharpened."""
+        crop, half = self.effort.crop, len(covers) // 2
+        if half and 2 * crop <= self.effort.side:
+            covers = torch.cat([covers[half:], shrunk(self.pool.batch(half, 2 * crop, self.device), 2)])
+        detail = covers - blur(covers, 0.8)
+        colour = detail - detail.mean(1, keepdim=True)
+        # Another picture's colour detail stands for the part that a cover's own luma does not predict.
+        return stored(covers + colour * uniform(0, 0.8, covers) + colour.roll(1, 0) * uniform(0, 1, covers) ** 2 / 2)
 
     def optimizers(self) -> list[torch.optim.Optimizer]:
         named = dict(self.model.named_parameters())

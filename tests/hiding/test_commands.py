@@ -1,0 +1,134 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import ExifTags, Image
+
+from underprint.bench.udh.shipped import apd
+from underprint.cli import main
+from underprint.hiding import METHODS
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch, photo, keys):
+    monkeypatch.chdir(tmp_path)
+    Image.fromarray(photo(2, 160, 200)).save("cover.png")
+    exif = Image.Exif()
+    exif.get_ifd(ExifTags.IFD.GPSInfo)[ExifTags.GPS.GPSMapDatum] = "WHERE-I-LIVE"
+    Image.fromarray(photo(3, 48, 64)).save("secret.jpg", exif=exif)
+    keys[0].save("me.key")
+    keys[1].save("other.key")
+
+
+def run(line):
+    return main(line.split())
+
+
+def pixels(path):
+    return np.asarray(Image.open(path))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_reveal_works_out_the_method_and_leaves_the_metadata_behind(method, capsys):
+    assert run(f"hide cover.png secret.jpg -k me.key --method {method} -o container.png") == 0
+    assert run("reveal container.png -k me.key -o out.png --json") == 0
+    assert json.loads(capsys.readouterr().out.splitlines()[-1])["method"] == method
+    assert apd(pixels("out.png"), pixels("secret.jpg")) < (15 if method == "udh-screen" else 4)
+    assert not Image.open("out.png").getexif()
+
+
+def test_exact_keeps_the_file_and_other_files_are_always_exact():
+    Path("note.txt").write_text("meet at noon")
+    assert run("hide cover.png secret.jpg --exact -k me.key -o a.png") == 0
+    assert run("hide cover.png note.txt -k me.key -o b.png") == 0
+    assert run("reveal a.png -k me.key -o a.jpg") == run("reveal b.png -k me.key -o b.txt") == 0
+    assert Path("a.jpg").read_bytes() == Path("secret.jpg").read_bytes()
+    assert Path("b.txt").read_text() == "meet at noon"
+
+
+@pytest.mark.parametrize("picture", ["container.png", "cover.png"])
+def test_nothing_here_writes_no_file(picture, capsys):
+    run("hide cover.png secret.jpg -k me.key -o container.png")
+    assert run(f"reveal {picture} -k other.key -o out.png") == 1
+    assert "nothing here" in capsys.readouterr().out
+    assert not Path("out.png").exists()
+
+
+@pytest.mark.parametrize("method", ["sealed", "udh"])
+@pytest.mark.parametrize("extension", ["jpg", "avif"])
+def test_a_lossy_format_is_refused_naming_a_method_that_survives(method, extension, capsys):
+    assert run(f"hide cover.png secret.jpg -k me.key --method {method} -o container.{extension}") == 2
+    assert "udh-robust" in capsys.readouterr().err
+    assert not Path(f"container.{extension}").exists()
+
+
+@pytest.mark.parametrize("extension", ["png", "tif", "bmp", "webp"])
+@pytest.mark.parametrize("mode", ["L", "P", "RGBA"])
+def test_every_lossless_format_keeps_a_sealed_secret(extension, mode):
+    Image.open("cover.png").convert(mode).save("odd.png")
+    assert run(f"hide odd.png secret.jpg -k me.key -o container.{extension}") == 0
+    assert run(f"reveal container.{extension} -k me.key -o out.png") == 0
+    assert np.array_equal(pixels("out.png"), pixels("secret.jpg"))
+
+
+@pytest.mark.parametrize("extension", ["jpg", "avif"])
+def test_robust_survives_its_own_file_from_a_coarse_and_turned_jpeg(extension):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    Image.open("cover.png").resize((203, 157)).save("turned.jpg", quality=20, exif=exif)
+    assert run(f"hide turned.jpg secret.jpg -k me.key --method udh-robust -o container.{extension}") == 0
+    assert run(f"reveal container.{extension} -k me.key -o out.png") == 0
+    assert apd(pixels("out.png"), pixels("secret.jpg")) < 4
+
+
+def test_several_covers_secrets_and_recipients():
+    Path("note.txt").write_text("hello")
+    line = "hide cover.png cover.png secret.jpg secret.jpg note.txt note.txt -k me.key -k other.key -o a.png -o b.png"
+    assert run(line) == 0
+    assert run("reveal b.png a.png -k me.key -o mine.png") == run("reveal a.png b.png -k other.key -o theirs.txt") == 0
+    assert np.array_equal(pixels("mine-2.png"), pixels("secret.jpg"))
+    assert Path("theirs-1.txt").read_text() == "hello"
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("hide cover.png -k me.key -o out.png", "at least one secret"),
+        ("hide cover.png missing.jpg -k me.key -o out.png", "cannot read"),
+        ("hide cover.png broken.jpg -k me.key -o out.png", "--exact"),
+        ("hide cover.png moving.gif -k me.key -o out.png", "frames"),
+        ("hide cover.png secret.jpg -k me.key -k other.key -o out.png", "dealt evenly"),
+        ("hide cover.png secret.jpg secret.jpg -k me.key -k me.key -o out.png", "different --key"),
+        ("hide cover.png secret.jpg -k me.key -o cover.png --force", "is an input"),
+        ("hide cover.png secret.jpg -k me.key -o taken.png", "already exists"),
+        ("hide cover.png secret.jpg -k me.key -o out.gif", "PNG"),
+        ("hide cover.png secret.jpg -k me.key --model secret.jpg -o out.png", "not a model"),
+        ("bench udh . --only tableX", "quality"),
+    ],
+)
+def test_a_failure_is_one_line_and_changes_nothing(line, cause, capsys):
+    Path("broken.jpg").write_bytes(Path("secret.jpg").read_bytes()[:300])
+    Path("taken.png").write_text("mine")
+    Image.new("L", (9, 9)).save("moving.gif", append_images=[Image.new("L", (9, 9), 255)], save_all=True)
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    assert run(line) == 2
+    (complaint,) = capsys.readouterr().err.splitlines()
+    assert cause in complaint
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_bench_measures_the_shipped_methods(capsys):
+    assert run("bench udh . --only noise robust -o results") == 0
+    assert "| JPEG 75 | 100.00 |" in capsys.readouterr().out
+    assert "uniform noise" in Path("results/noise.md").read_text()
+
+
+def test_hiding_needs_no_pytorch():
+    script = """import sys; from underprint.cli import main
+assert main("hide cover.png secret.jpg -k me.key --method udh -o c.png".split()) == 0
+assert main("reveal c.png -k me.key -o s.png".split()) == 0
+print("torch" in sys.modules)"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).endswith("False\n")

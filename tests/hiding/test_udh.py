@@ -1,0 +1,169 @@
+from functools import partial
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from underprint.bench.udh.camera import photograph
+from underprint.bench.udh.shipped import apd, psnr
+from underprint.errors import CapacityError, NothingHiddenError, OptionError, PictureError
+from underprint.hiding import METHODS, add_residual, barcode, encode_secret, hide, hide_for, reveal
+from underprint.hiding.contents import Lane, added, through_jpeg
+from underprint.hiding.udh import keyed, model_file
+from underprint.hiding.udh.trellis import TrellisCode
+
+CODE = bytes(range(7, 231, 7))
+
+
+def test_udh_beats_the_paper(photo, key):
+    containers = [hide(photo(n), photo(n + 1), key, "udh") for n in range(4)]
+    assert np.mean([apd(container, photo(n)) for n, container in enumerate(containers)]) < 2.35
+    assert np.mean([apd(reveal(container, key), photo(n + 1)) for n, container in enumerate(containers)]) < 3.56
+
+
+def test_one_residual_goes_on_any_cover(photo, key):
+    residual = encode_secret(photo(3), key, (128, 128))
+    assert all(apd(reveal(add_residual(photo(n), residual), key), photo(3)) < 4 for n in range(3))
+
+
+def test_udh_degrades_gently(photo, key):
+    container, noise = hide(photo(2), photo(3), key, "udh"), np.random.default_rng(0).uniform(-1, 1, (128, 128, 3))
+    errors = [apd(reveal(added(container, noise * size), key), photo(3)) for size in (0, 5, 10, 20)]
+    assert errors == sorted(errors) and errors[-1] < 21.9  # the paper's, in Table 8
+    assert apd(reveal(added(container, np.array(30)), key), photo(3)) < errors[0] + 0.5
+
+
+@pytest.mark.parametrize("method", METHODS[1:])
+def test_without_the_key_there_is_nothing(photo, keys, method):
+    with pytest.raises(NothingHiddenError):
+        reveal(hide(photo(2), photo(0), keys[0], method), keys[1])
+
+
+@pytest.mark.parametrize("method", METHODS[1:])
+def test_neither_the_residual_nor_the_public_networks_show_the_secret(photo, key, method):
+    secret = np.full((128, 128, 3), 128, np.uint8)
+    secret[:, :64] = photo(0, 128, 64)
+    residual, again = (encode_secret(secret, key, (128, 128), method) for _ in range(2))
+    assert residual[:, :64].std() == pytest.approx(residual[:, 64:].std(), rel=0.2)
+    assert np.corrcoef(residual.ravel(), again.ravel())[0, 1] < 0.5  # only the pilot and the header's signs recur
+
+    model = model_file.shipped(method)
+    symbols, precision = (x[: model.spec.carriers] for x in model.run("read", (128 + residual).transpose(2, 0, 1)))
+    (guess,) = model.run("decode", symbols * precision, precision)
+    edges = [
+        np.diff(cv2.resize(picture, (32, 32)).astype(float), axis=1) for picture in (guess.mean(0), secret.mean(2))
+    ]
+    assert abs(np.corrcoef(edges[0].ravel(), edges[1].ravel())[0, 1]) < 0.15
+
+
+@pytest.mark.parametrize("method", ["udh", "udh-robust"])
+@pytest.mark.parametrize(("cover", "secret"), [((131, 203), (57, 90)), ((150, 140), (300, 170)), ((41, 700), (1, 1))])
+def test_the_secret_comes_back_at_its_own_size(photo, key, method, cover, secret):
+    revealed = reveal(hide(photo(2, *cover), photo(3, *secret), key, method), key)
+    assert revealed.shape == (*secret, 3)
+    assert apd(revealed, photo(3, *secret)) < 6
+
+
+def test_a_grey_secret_stays_grey_and_a_clear_part_stays_unseen(photo, key):
+    assert reveal(hide(photo(2), photo(3)[..., 0], key, "udh"), key).shape == (128, 128)
+    clear = np.dstack([photo(3), np.zeros((128, 128), np.uint8)])
+    assert reveal(hide(photo(2), clear, key, "udh"), key).min() > 225
+
+
+def test_tiles_leave_no_seams(photo, key, monkeypatch):
+    canvas = keyed.Canvas(model_file.shipped("udh"), (120, 640))
+    message = canvas.encode(photo(1, 120, 640), key, Lane())
+    container = added(photo(0, 120, 640), canvas.residual([message], 3)[0])
+    decode = partial(canvas.decode, container, keyed.replace(canvas.find(container, key), readings=None))
+    whole = decode()
+    monkeypatch.setattr(keyed, "_TILE", 50)
+    assert np.abs(canvas.encode(photo(1, 120, 640), key, Lane()).symbols - message.symbols).max() < 0.1
+    assert np.array_equal(container, added(photo(0, 120, 640), canvas.residual([message], 3)[0]))
+    assert np.abs(decode().astype(int) - whole).max() <= 1
+
+
+@pytest.mark.parametrize("method", ["udh", "udh-robust"])
+def test_each_recipient_gets_only_their_own(photo, keys, method):
+    container = hide_for(photo(0, 256), {keys[n]: photo(n, 64) for n in (1, 2, 3)}, method)
+    assert all(apd(reveal(container, keys[n]), photo(n, 64)) < 7 for n in (1, 2, 3))
+    with pytest.raises(NothingHiddenError):
+        reveal(container, keys[0])
+
+
+def test_robust_keeps_a_half_size_secret_through_jpeg(photo, key):
+    scores = []
+    for n in range(4):
+        container = hide(photo(n), photo(n + 1, 64), key, "udh-robust")
+        assert psnr(container, photo(n)) >= 34
+        scores.append(psnr(reveal(through_jpeg(container, 75), key), photo(n + 1, 64)))
+    assert np.mean(scores) > 25
+
+
+def test_robust_keeps_a_barcode(photo, key):
+    container = hide(photo(2), barcode.draw(CODE), key, "udh-robust")
+    dropped = np.where(np.random.default_rng(0).random((128, 128, 1)) < 0.3, photo(2), container)
+    for edited in (through_jpeg(container, 50), dropped, cv2.GaussianBlur(container, (3, 3), 1)):
+        assert wrong_bits(reveal(edited, key)) <= 2
+
+
+@pytest.mark.parametrize("level", [0, 255])
+def test_robust_works_on_a_saturated_cover(key, level):
+    cover = np.full((128, 128, 3), level, np.uint8)
+    cover[32:96] = 100
+    container = hide(cover, barcode.draw(CODE), key, "udh-robust")
+    assert psnr(container, cover) >= 32
+    assert wrong_bits(reveal(through_jpeg(container, 75), key)) <= 2
+
+
+@pytest.mark.parametrize(("size", "tilt"), [((128, 128), 45), ((300, 450), 25)])
+def test_screen_is_found_in_a_photo(photo, key, size, tilt):
+    container = hide(photo(2, *size), barcode.draw(CODE), key, "udh-screen")
+    assert wrong_bits(reveal(container, key)) == 0
+    assert wrong_bits(reveal(photograph(container, photo(0), np.random.default_rng(1), tilt), key)) <= 5
+
+
+def test_an_older_secret_never_shadows_a_new_one(photo, key):
+    with pytest.raises(OptionError, match="already holds"):
+        hide(hide(photo(2, 256), photo(0), key, "udh"), photo(1), key, "udh-screen")
+
+
+@pytest.mark.parametrize("method", METHODS[1:])
+def test_what_udh_cannot_do_is_refused(photo, key, method):
+    with pytest.raises(OptionError, match="sealed"):
+        hide(photo(0), b"a file", key, method)
+    with pytest.raises(PictureError, match="colour"):
+        hide(photo(0)[..., 0], photo(1), key, method)
+    with pytest.raises(CapacityError):
+        hide(photo(0, 24), photo(1), key, method)
+    with pytest.raises(PictureError, match="megapixels"):
+        encode_secret(photo(1), key, (9000, 9000), method)
+
+
+@settings(max_examples=20, deadline=None, derandomize=True, database=None)
+@given(st.integers(1, 80), st.integers(0, 2**16), st.sampled_from([(1,), (1, 1, 0, 1)]))
+def test_the_code_mends_two_wrong_chips(bits, seed, kept):
+    code, draw = TrellisCode((0o171, 0o133), kept), np.random.default_rng(seed)
+    frames = draw.integers(0, 2, (3, bits), np.uint8)
+    chips = code.encode(frames).astype(np.float32)
+    assert chips.shape == (3, code.coded_length(bits))
+    chips[:, draw.choice(chips.shape[1], 2, replace=False)] *= -1
+    assert np.array_equal(code.decode(chips, bits), frames)
+
+
+@settings(max_examples=20, derandomize=True, database=None)
+@given(st.binary(min_size=1, max_size=512))
+def test_a_barcode_reads_back(content):
+    assert barcode.read(barcode.draw(content), len(content)) == content
+
+
+def test_the_weights_are_small_and_each_has_a_card():
+    models = sorted(model_file.WEIGHTS.glob("*.model"))
+    assert {path.stem for path in models} == set(METHODS[1:])
+    assert sum(path.stat().st_size for path in models) < 25e6
+    assert all(model_file.load(path).spec.name in path.with_suffix(".md").read_text() for path in models)
+
+
+def wrong_bits(revealed):
+    return (int.from_bytes(barcode.read(revealed, len(CODE))) ^ int.from_bytes(CODE)).bit_count()
