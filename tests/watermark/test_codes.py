@@ -20,13 +20,13 @@ KEY = up.Key(b"c" * 32)
 
 
 @quick
-@given(payloads, st.integers(0, 4), st.booleans())
-def test_a_signature_reads_back_with_its_kind_length_and_tier(payload, tier, turned):
+@given(payloads, st.integers(0, 4), st.sampled_from([1, -1]))
+def test_a_signature_reads_back_with_its_kind_length_and_tier(payload, tier, polarity):
     signatures = Signatures(KEY)
-    signs = signatures.of(pack(payload), tier) * signature._turn(turned)
+    signs = signatures.of(pack(payload), tier) * polarity
     noise = np.random.default_rng(0).standard_normal(SIGNATURE.count, np.float32)
     reading = Reader(signatures).read(signs + 0.6 * noise)
-    assert (reading.payload.value, reading.tier, reading.half_turned) == (payload, tier, turned)
+    assert (reading.payload.value, reading.tier) == (payload, tier)
     assert type(reading.payload.value) is type(payload)
 
 

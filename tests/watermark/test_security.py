@@ -10,6 +10,11 @@ from skimage import data
 import underprint as up
 from underprint.bench.watermark import edits
 from underprint.bench.watermark.common import squashed
+from underprint.pictures import as_raster
+from underprint.watermark.instant.fields import Filters
+from underprint.watermark.instant.looks import Suspect
+from underprint.watermark.instant.search import Searcher
+from underprint.watermark.instant.signature import Signatures
 
 pytest.importorskip("torch")
 from underprint.bench.watermark import public_attacks as attacks
@@ -56,3 +61,13 @@ def test_the_benchmark_writes_json_and_plots(underprint, photo, tmp_path):
     assert results["robustness"]["unmarked but found"] == {"Underprint": 0}
     assert 40 < results["quality"]["PSNR, mean"]["Underprint"] < 50
     assert Image.open(tmp_path / "out/robustness.png").format == "PNG"
+
+
+def test_pictures_get_either_polarity_and_copies_the_same(photo, key):
+    def polarity(picture):
+        look = next(Searcher(Filters(key)).unedited_looks(Suspect.of(as_raster(up.mark(picture, key)))))
+        return np.sign(look.output @ Signatures(key).of(None, 2))
+
+    pictures = [np.rot90(p, n) for p in (photo, data.astronaut()) for n in range(4)]
+    assert {polarity(picture) for picture in pictures} == {1, -1}
+    assert polarity(edits.resized(photo, 1.3, 1.3)) == polarity(photo)

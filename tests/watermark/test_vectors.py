@@ -37,12 +37,12 @@ def test_a_reader_written_from_the_format_page_alone(key):
     scale = 384 / np.sqrt(image.width * image.height)
     plane = np.asarray(image.resize((round(image.width * scale), round(image.height * scale)), Image.LANCZOS), float)
     output = specified_output(key, plane)
-    assert output @ specified_signature(key, b"order-42", kind=1, tier=2) / np.linalg.norm(output) > 20
+    assert abs(output @ specified_signature(key, b"order-42", kind=1, tier=2)) / np.linalg.norm(output) > 20
 
 
-def band(side, low, high, even):
+def band(side, low, high):
     v, u = np.indices((side, side))
-    return (low**2 <= u * u + v * v) & (u * u + v * v < high**2) & ((u + v) % 2 == 0 if even else True)
+    return (low**2 <= u * u + v * v) & (u * u + v * v < high**2)
 
 
 def signs(key, name, count, index=0):
@@ -57,7 +57,7 @@ def secret_filter(key, name, index, inside):
 
 
 def specified_signature(key, payload, kind, tier):
-    n, count = len(payload), int(band(69, 11, 41, False).sum())
+    n, count = len(payload), int(band(69, 11, 41).sum())
     plain = int.from_bytes(payload) * 32 + kind * 8 + tier
     check = key.stream("mark/check", 5, plain.to_bytes(n + 1))
     pad = int.from_bytes(key.stream("mark/pad", n + 1, bytes([n]) + check)) % 2 ** (8 * n + 5)
@@ -92,7 +92,7 @@ def specified_output(key, plane):
 
     product = np.ones_like(plane)
     for index in range(2):
-        filtered = signal.fftconvolve(texture, secret_filter(key, "hidden", index, band(29, 4, 14, True)), "same")
+        filtered = signal.fftconvolve(texture, secret_filter(key, "hidden", index, band(33, 5, 16)), "same")
         product *= np.tanh(0.6 * filtered / np.sqrt(np.mean(filtered**2)))
     shapes = blur(plane, 3.2)
     shapes -= blur(shapes, 18)
@@ -100,8 +100,8 @@ def specified_output(key, plane):
     product *= strength**2 / (strength**2 + 10**4)
     for index in range(4):
         taps = np.zeros((37, 37))
-        taps[::6, ::6] = secret_filter(key, "anchor", index, band(7, 1, 6, True))
-        product *= np.tanh(3 * signal.fftconvolve(shapes, taps, "same") / np.sqrt(strength + 0.25))
+        taps[::6, ::6] = secret_filter(key, "anchor", index, band(7, 2, 6))
+        product *= np.tanh(4 * signal.correlate(shapes, taps, "same") / np.sqrt(strength + 0.25))
 
     lags = signal.correlate(product, texture)[plane.shape[0] - 35 :, plane.shape[1] - 35 :][:69, :69]
-    return fft.dctn(lags, norm="ortho")[band(69, 11, 41, False)]
+    return fft.dctn(lags, norm="ortho")[band(69, 11, 41)]

@@ -7,7 +7,7 @@ import math
 import cv2
 import numpy as np
 
-from underprint.pictures import Pixels, Raster, white_level
+from underprint.pictures import Pixels, Raster, quantised, white_level
 
 _STRIP_SAMPLES = 1 << 18  # full-size work goes strip by strip, to stay in the cache and to hold little memory
 _SAMPLE_PIXELS = 40_000
@@ -82,13 +82,11 @@ def _added(colour: Pixels, change: Pixels, gain: float) -> Pixels:
     rows = max(1, _STRIP_SAMPLES // (width * channels))
     for top in range(0, height, rows):
         strip = slice(top, top + rows)
-        step = change[strip] * np.float32(gain)
-        if colour.dtype == np.float32:
-            np.clip(colour[strip] + step[..., None], 0, 1, out=result[strip])
-            continue
-        # OpenCV saturates, and is fastest when both sides have one type; so rises and falls go separately.
-        white = white_level(colour.dtype)
-        np.rint(step, out=step)
-        rise, fall = (cv2.merge([part.clip(0, white).astype(colour.dtype)] * channels) for part in (step, -step))
-        result[strip] = cv2.subtract(cv2.add(colour[strip], rise), fall).reshape(-1, width, channels)
+        if colour.dtype == np.uint8:
+            # OpenCV is fastest within one type, so the step travels as bytes about 128.
+            step = cv2.convertScaleAbs(change[strip], alpha=gain, beta=128)
+            step = cv2.cvtColor(step, cv2.COLOR_GRAY2RGB) if channels == 3 else step
+            result[strip] = cv2.addWeighted(colour[strip], 1, step, 1, -128).reshape(-1, width, channels)
+        else:
+            result[strip] = quantised(colour[strip] + change[strip, :, None] * np.float32(gain), colour.dtype)
     return result

@@ -24,8 +24,8 @@ from underprint.watermark.instant.signature import MAX_LOOKS, Reader, Signatures
 PROMISES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
 
 _PICTURES_OF_A_KIND = 8
-_SEARCHES_PER_TEST = 0.01
-_LONE_KEYS, _LONE_PICTURES = 12, 40
+_SEARCHES_PER_TEST = 0.005
+_LONE_KEYS, _LONE_PICTURES = 10, 30
 
 Maker = Callable[[Generator], Pixels]
 

@@ -42,10 +42,11 @@ class FittedKey:
             responses = [_response(taps, texture) for taps in hidden.taps()]
             lags = Activations(texture, Shapes(plane).anchor(anchors.taps()), responses).lags()
             output = torch.nn.functional.normalize(basis @ lags.flatten(), dim=0)
+            agreement = output @ torch.nn.functional.normalize(signature, dim=0)
             optimiser.zero_grad()
-            torch.autograd.backward(-output @ torch.nn.functional.normalize(signature, dim=0))
+            torch.autograd.backward(-agreement.abs())  # a picture may carry the signature or its opposite
             optimiser.step()
-            signature = _MEMORY * signature + output.detach()
+            signature = _MEMORY * signature + output.detach().copysign(output.detach() * agreement.detach())
         self.filters.hidden, self.filters.anchors = (list(part.taps().detach().numpy()) for part in (hidden, anchors))
         self.filters.pilot = estimated_pilot(marked[:100])
         self.signs: Floats = signature.numpy()
@@ -71,5 +72,5 @@ class _Learned:
 
 def _response(taps: Tensor, texture: Texture) -> Tensor:
     padded = torch.nn.functional.pad(taps, (0, texture.size[1] - len(taps), 0, texture.size[0] - len(taps)))
-    response: Tensor = texture.forward(padded.roll((-HIDDEN.reach, -HIDDEN.reach), (0, 1))).real
+    response: Tensor = texture.forward(padded.roll((-HIDDEN.reach, -HIDDEN.reach), (0, 1)))
     return response

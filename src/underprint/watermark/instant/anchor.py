@@ -8,7 +8,7 @@ from underprint.backend import Array, backend_for
 
 CELL = 6  # working pixels to a coarse sample
 VISIBLE = 10.0  # shapes of this many grey levels count by half; a forger cannot plant stronger ones unseen
-_SHARPNESS = 3.0
+_SHARPNESS = 4.0
 
 
 class Shapes:

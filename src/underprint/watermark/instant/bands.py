@@ -49,8 +49,9 @@ class Band:
         return np.asarray(fft.dctn(square, axes=(-2, -1), norm="ortho")[..., self.indices[0], self.indices[1]])
 
 
+# The filters are as large as robustness allows: the more signs they have, the harder they are to fit.
 # A coefficient's frequency is its index over twice the side, in cycles per sample.
 SIGNATURE = Band(69, 11, 41)
-HIDDEN = Band(29, 4, 14, even=True)
-ANCHOR = Band(7, 1, 6, even=True)
+HIDDEN = Band(33, 5, 16)
+ANCHOR = Band(7, 2, 6)
 PILOT = Band(97, 17, 52, even=True)

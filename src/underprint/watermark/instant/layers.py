@@ -31,5 +31,5 @@ class Activations:
         pull = texture.filtered(head) * self._anchor
         total = self._gated_spectrum * head.conj()
         for unit, other, gain, response in zip(self._units, self._units[::-1], self._gains, self._hidden, strict=True):
-            total = total + texture.forward(pull * other * (1 - unit * unit)) * (response * gain)
+            total = total + texture.forward(pull * other * (1 - unit * unit)) * (response.conj() * gain)
         return total

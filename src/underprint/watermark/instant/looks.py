@@ -74,16 +74,28 @@ class Look:
     def __init__(self, suspect: Suspect, filters: Filters, frame: Frame, view: View, visible: float = VISIBLE) -> None:
         self.suspect_size, self.filters, self.frame = suspect.size, filters, frame
         self.plane = frame.sample(suspect.luma)
-        self.anchor = Shapes(self.plane, visible).anchor(map(backend_for(self.plane).array, filters.anchors))
-        self.texture = Texture(self.plane, view, SIGNATURE.reach)
-        self.hidden = [self.texture.even_response(taps) for taps in filters.hidden]
-        self.activations = Activations(self.texture, self.anchor, self.hidden)
-        self._gated = self.activations.gated
-        self._lags = self.texture.ops.numpy(self.activations.lags(_LAG_REACH))
+        self.texture, self._shapes = Texture(self.plane, view, SIGNATURE.reach), Shapes(self.plane, visible)
         self.adjustment: Matrix = np.eye(2)
+        self._turn = 1
+        self._pass([self.texture.response(taps) for taps in filters.hidden])
+
+    def _pass(self, hidden: list[Array]) -> None:
+        ops, turn = self.texture.ops, self._turn
+        self.hidden = hidden
+        self.anchor = self._shapes.anchor(ops.array(taps[::turn, ::turn].copy()) for taps in self.filters.anchors)
+        self.activations = Activations(self.texture, self.anchor, hidden)
+        self._gated = self.activations.gated
+        self._lags = ops.numpy(self.activations.lags(_LAG_REACH))
+
+    def half_turned(self) -> Look:
+        """The look at this frame upside down. Turning the filters instead saves the front end."""
+        look = self.adjusted(-np.eye(2))
+        look._turn = -self._turn
+        look._pass([response.conj() for response in self.hidden])
+        return look
 
     def __getitem__(self, index: int) -> Look:
-        """One picture's share of a look at a batch, for reading only."""
+        """One picture's share of a look at a batch, which can be read but not turned."""
         look = copy.copy(self)
         look.texture = copy.copy(self.texture)
         look.texture.spectrum = self.texture.spectrum[index]
@@ -93,7 +105,7 @@ class Look:
     def adjusted(self, linear: Matrix) -> Look:
         """Nearly the look at a slightly different frame, for free: only the long lags mind a few per cent."""
         look = copy.copy(self)
-        look.adjustment = linear
+        look.adjustment = self.adjustment @ linear
         return look
 
     @property
@@ -103,8 +115,8 @@ class Look:
 
     def heat(self, signs: Floats) -> Floats:
         """How surely each part of the suspect follows `signs`, from 0 to 1. It is for people, and never evidence."""
-        texture, ops = self.texture, self.texture.ops
-        agreement = self._gated * texture.filtered(texture.response(SIGNATURE.field(signs)))
+        texture, ops, turn = self.texture, self.texture.ops, self._turn
+        agreement = self._gated * texture.filtered(texture.response(SIGNATURE.field(signs)[::turn, ::turn]))
         cells = tuple(max(1, n // _HEAT_CELL) for n in self.frame.size)
         local = ops.resize(agreement, (cells[0], cells[1]))
         mean, square = (ops.numpy(ops.blur(plane, 3.0)) for plane in (local, local * local))

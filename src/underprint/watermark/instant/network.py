@@ -12,6 +12,7 @@ from underprint.backend import Array, Size, backend_for
 from underprint.errors import AlreadyMarkedError, CapacityError
 from underprint.keys import Key
 from underprint.pictures import Pixels, Raster
+from underprint.watermark.instant.bands import Floats
 from underprint.watermark.instant.embedding import embedding, marking_look
 from underprint.watermark.instant.fields import Filters
 from underprint.watermark.instant.frames import describe
@@ -56,7 +57,7 @@ class InstantNetwork:
         look = marking_look(suspect, self.filters)
         if self._carries_mark(look):
             raise AlreadyMarkedError("the picture already carries this key's mark; mark the original instead")
-        signs, share = self.signatures.of(payload, suspect.tier), np.array(_pilot_share(payload), np.float32)
+        signs, share = self._signs(look.plane, payload, suspect.tier), np.array(_pilot_share(payload), np.float32)
         visibility = Visibility(look.plane, side_of(raster.full_size) / side_of(look.frame.size))
         for retry, steps in enumerate((2 * effort, 2 * effort + _RETRY_STEPS)):
             change = embedding(look, visibility, signs, share, rms_at(psnr or _USUAL_PSNR), steps)
@@ -74,7 +75,7 @@ class InstantNetwork:
         ops, size = backend_for(lumas), (lumas.shape[-2], lumas.shape[-1])
         suspect = Suspect(lumas, tier_for(size))
         look = marking_look(suspect, self.filters)
-        signs = np.stack([self.signatures.of(payload, suspect.tier) for payload in payloads])
+        signs = np.stack([self._signs(*pair, suspect.tier) for pair in zip(look.plane, payloads, strict=True)])
         shares = np.array([_pilot_share(payload) for payload in payloads], np.float32)
         visibility = Visibility(look.plane, side_of(size) / side_of(look.frame.size))
         changes = embedding(look, visibility, signs, shares, rms_at(psnr or _USUAL_PSNR), 2 * effort)
@@ -92,6 +93,12 @@ class InstantNetwork:
         look = next(self.searcher.unedited_looks(batch))
         for index, raster in enumerate(rasters):
             Suspect.of(raster, lumas[index]).first_looks[self.filters] = look[index]
+
+    def _signs(self, plane: Array, payload: Packed | None, tier: int) -> Floats:
+        # Which sixths are the brightest hardly ever changes between sizes or encodings of one picture.
+        ops = backend_for(plane)
+        ranks = np.argsort(ops.numpy(ops.resize(plane, (2, 3))), axis=None, kind="stable")
+        return self.signatures.of(payload, tier) * self.signatures.polarity(bytes(ranks.tolist()))
 
     def _carries_mark(self, look: Look) -> bool:
         return Reader(self.signatures).read(look.output).log_p <= math.log(self.default_alpha)
@@ -114,7 +121,7 @@ class InstantNetwork:
         # A frame that is a few per cent out still reads, so the pilot corrects it, where it can tell the difference.
         fitted = self.searcher.aligner.refined(autocorrelation(look.texture), look.adjustment)
         remainder = look.adjustment if alike(fitted, look.adjustment, _PILOT_PRECISION) else fitted
-        linear = look.frame.linear @ remainder * (-1 if reading.half_turned else 1)
+        linear = look.frame.linear @ remainder
         return describe(linear, WORKING_SIDES[reading.tier], look.suspect_size)
 
 

@@ -35,7 +35,7 @@ _NUDGES = (
     *(np.diag([stretch, 1 / stretch]) for stretch in (1.05, 1 / 1.05)),
     np.eye(2) / 1.05,
 )
-_TURNS = ([[-1, 0], [0, 1]], [[0, 1], [-1, 0]], [[0, 1], [1, 0]])
+_TURNS = ([[-1, 0], [0, 1]], [[0, 1], [-1, 0]])
 
 
 class Searcher:
@@ -70,12 +70,13 @@ class Searcher:
                     doubtful.append(proposal)
                 elif not any(alike(linear, proposal.linear, 0.1) for linear in followed):
                     followed.append(proposal.linear)
-                    yield from self._followed(suspect, proposal)
+                    yield from _either_way(self._followed(suspect, proposal))
 
         sides = _sides(suspect)
         for side in sides:
             yield from follow(self.templates.match(suspect.survey(side), _FAINTEST))
-        yield from unedited
+        yield (worn := next(unedited))
+        yield worn.half_turned()
         yield self._look(suspect, suspect.unedited, NOISY)
         for side in (side for side in sides if sides[0] < side < 1.1 * side_of(suspect.size)):  # only on a large page
             parts = (
@@ -83,7 +84,7 @@ class Searcher:
                 for part in suspect.part_surveys(side)
             )
             yield from follow(distinct(list(itertools.chain.from_iterable(parts))))
-        yield from self._guesses(suspect, distinct(doubtful))
+        yield from _either_way(self._guesses(suspect, distinct(doubtful)))
         yield from map(first.adjusted, _NUDGES)
         yield from self._without_pilot(suspect)
         if followed:
@@ -130,7 +131,7 @@ class Searcher:
         for turn in _TURNS:
             matrix = suspect.unedited.matrix @ homography(np.array(turn, np.float64))
             if frame := Frame.covering(matrix, corners(suspect.size)):
-                yield self._look(suspect, frame, CLEAN)
+                yield from _either_way([self._look(suspect, frame, CLEAN)])
         largest = max(384, own_side)
         for step in range(1, _SWEEP_STEPS + 1):
             look = self._look(suspect, Frame.whole(suspect.size, largest / _SWEEP_STEP ** (step - 1 / 3)), CLEAN)
@@ -142,11 +143,18 @@ class Searcher:
             turned = linear @ rotation(math.pi * step / _ANGLE_STEPS)
             frame = Frame.covering(homography(turned), corners(suspect.size))
             if frame and frame.area < 4 * suspect.unedited.area:
-                look = self._look(suspect, frame, CLEAN)
-                yield from (look.adjusted(rotation(math.pi * third / 3 / _ANGLE_STEPS)) for third in (0, -1, 1))
+                for look in _either_way([self._look(suspect, frame, CLEAN)]):
+                    yield from (look.adjusted(rotation(math.pi * third / 3 / _ANGLE_STEPS)) for third in (0, -1, 1))
 
     def _look(self, suspect: Suspect, frame: Frame, view: View) -> Look:
         return Look(suspect, self.filters, frame, view)
+
+
+def _either_way(looks: Iterable[Look]) -> Iterator[Look]:
+    """Each look and its half turn, which the pilot cannot tell apart."""
+    for look in looks:
+        yield look
+        yield look.half_turned()
 
 
 def _sides(suspect: Suspect) -> list[float]:

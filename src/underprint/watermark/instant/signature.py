@@ -19,7 +19,7 @@ from underprint.watermark.instant.fields import signs
 from underprint.watermark.instant.tiers import WORKING_SIDES
 from underprint.watermark.payload import MAX_PAYLOAD_BYTES, Packed
 
-MAX_LOOKS = 128  # outputs that one key may test on one picture
+MAX_LOOKS = 256  # outputs that one key may test on one picture
 MAX_CHECKS = 1024  # messages that one key may check on one picture; 1024 / 2**40 is under one in a billion
 
 # A payload's slots start with a guide, which names the tier and the length; the codeword fills the rest.
@@ -29,7 +29,7 @@ _CODE_SLOTS = SIGNATURE.count - _GUIDE
 _HADAMARD = 1 - 2 * (np.bitwise_count(np.arange(_ROW)[:, None] & np.arange(_ROW)) & 1).astype(np.float32)
 _TIERS = len(WORKING_SIDES)
 
-_LOG_TESTS = math.log(MAX_LOOKS * 2 * 3)  # looks, half turns, and the three families: bare, guide, codeword
+_LOG_TESTS = math.log(MAX_LOOKS * 2 * 3)  # looks, polarities, and the three families: bare, guide, codeword
 _LOG_BARE_TESTS = _LOG_TESTS + math.log(_TIERS)
 _LOG_GUIDE_TESTS = _LOG_TESTS + math.log(_TIERS * MAX_PAYLOAD_BYTES)
 
@@ -47,8 +47,7 @@ class Reading:
 
     log_p: float
     tier: int
-    half_turned: bool
-    signs: Floats  # what the output was found to follow, in the band's order and as the picture lies
+    signs: Floats  # what the output was found to follow, in the band's order
     payload: Packed | None = None
     complete: bool = False
 
@@ -71,6 +70,14 @@ class Signatures:
         codeword = trellis.encode(message.seal(self.key, payload, tier), message.message_bits(length), _CODE_SLOTS)
         return self.scattered(tier, length, codeword)
 
+    def polarity(self, picture_digest: bytes) -> int:
+        """Whether a picture is marked with its signature or with the opposite.
+
+        Otherwise the outputs of many marked pictures would agree, which lets a stranger fit the secret filters.
+        Copies of one picture get the same, so that their average is still found.
+        """
+        return 1 - 2 * (self.key.stream("mark/polarity", 1, picture_digest)[0] & 1)
+
     def scattered(self, tier: int, length: int, codeword: Floats) -> Floats:
         """A guide and a codeword, in the band's order and on the carrier."""
         result = np.empty(SIGNATURE.count, np.float32)
@@ -91,24 +98,24 @@ class Reader:
         return self._looks_left == 0
 
     def read(self, output: Floats) -> Reading:
-        """Test the network's `output`, as it is and as it would be after a half turn."""
+        """Test the network's `output` against every signature, of either polarity."""
         if self.spent:
             raise RuntimeError("the union bound allows no further look")
         self._looks_left -= 1
         output = unit_length(output)
-        readings = [test(output, turned) for turned in (False, True) for test in (self._bare, self._payload)]
+        readings = self._bare(output), self._payload(output, 1), self._payload(output, -1)
         return min(readings, key=lambda reading: (reading.payload is None, reading.log_p))
 
-    def _bare(self, output: Floats, half_turned: bool) -> Reading:
-        candidates = self._signatures.bare * _turn(half_turned)
+    def _bare(self, output: Floats) -> Reading:
+        candidates = self._signatures.bare
         scores = candidates @ output
-        tier = int(scores.argmax())
-        log_p = log_union(log_sign_tail(float(scores[tier])), _LOG_BARE_TESTS)
-        return Reading(log_p, tier, half_turned, candidates[tier], complete=True)
+        tier = int(np.abs(scores).argmax())
+        log_p = log_union(log_sign_tail(abs(float(scores[tier]))), _LOG_BARE_TESTS)
+        return Reading(log_p, tier, candidates[tier] * np.sign(scores[tier]), complete=True)
 
-    def _payload(self, output: Floats, half_turned: bool) -> Reading:
-        signatures, turn = self._signatures, _turn(half_turned)
-        slots = (output * turn)[signatures.order] * signatures.carrier
+    def _payload(self, output: Floats, polarity: int) -> Reading:
+        signatures = self._signatures
+        slots = (output * polarity)[signatures.order] * signatures.carrier
         guide_slots = unit_length(slots[:_GUIDE]) * math.sqrt(_GUIDE / _ROW)
         tiers = _HADAMARD[:_TIERS] @ guide_slots[:_ROW]
         lengths = _HADAMARD[:MAX_PAYLOAD_BYTES] @ guide_slots[_ROW:]
@@ -117,17 +124,17 @@ class Reader:
         ranked = [int(row) + 1 for row in np.argsort(-likelihood)[:_LENGTHS_TRIED]]
         guide = (
             signatures.scattered(int(tiers.argmax()), int(lengths.argmax()) + 1, np.zeros(_CODE_SLOTS, np.float32))
-            * turn
+            * polarity
         )
         log_p = log_union(log_sign_tail(guide_score), _LOG_GUIDE_TESTS)
         for length in ranked if guide_score > _WORTH_DECODING else ():
             if likelihood[length - 1] > likelihood.max() - _LENGTH_MARGIN and (opened := self._decode(slots, length)):
                 payload, tier = opened
-                whole = signatures.of(payload, tier) * turn
+                whole = signatures.of(payload, tier) * polarity
                 log_tests = _LOG_TESTS + math.log(MAX_PAYLOAD_BYTES) + message.free_bits(length) * math.log(2)
                 log_p = min(log_p, log_union(log_sign_tail(float(whole @ output)), log_tests))
-                return Reading(log_p, tier, half_turned, whole, payload, complete=True)
-        return Reading(log_p, int(tiers.argmax()), half_turned, guide)
+                return Reading(log_p, tier, whole, payload, complete=True)
+        return Reading(log_p, int(tiers.argmax()), guide)
 
     def _decode(self, slots: Floats, length: int) -> tuple[Packed, int] | None:
         bits = message.message_bits(length)
@@ -141,12 +148,3 @@ class Reader:
             if opened := message.unseal(self._signatures.key, candidate, length):
                 return opened
         return None
-
-
-_HALF_TURN: Floats = (1 - 2 * (np.sum(SIGNATURE.indices, 0) % 2)).astype(np.float32)
-_NO_TURN = np.ones_like(_HALF_TURN)
-
-
-def _turn(half_turned: bool) -> Floats:
-    """The filters are even, so a half turn only flips the odd coefficients of the output."""
-    return _HALF_TURN if half_turned else _NO_TURN

@@ -95,10 +95,14 @@ class Texture:
     def response(self, taps: Floats) -> Array:
         """The spectrum of odd squares of `taps`, centred on the origin."""
         down, across = self._waves(taps)
-        return self.ops.array(down) @ self.ops.array(taps @ across.T)
+        rows = taps @ across.T
+        # A real product with interleaved parts, which is faster than the complex one.
+        left = np.hstack([down.real, down.imag])
+        right = np.concatenate([rows, 1j * rows], -2).view(np.float32)
+        return (self.ops.array(left) @ self.ops.array(right)).view(self.ops.xp.complex64)
 
     def even_response(self, taps: Floats) -> Array:
-        """`response` for taps that a half turn leaves alone: it is real, and costs a quarter."""
+        """`response` for taps that a half turn leaves alone: it is real, and costs half."""
         down, across = self._waves(taps)
         left, right = np.hstack([down.real, down.imag]), np.vstack([taps @ across.real.T, -taps @ across.imag.T])
         return self.ops.array(left) @ self.ops.array(right)
