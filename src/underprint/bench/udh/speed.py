@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 import timeit
 from collections.abc import Callable
 from functools import partial
@@ -12,7 +13,7 @@ from underprint.hiding import METHODS, hide, reveal
 from underprint.keys import Key
 from underprint.pictures import Pixels
 
-_REPEATS = 10
+_REPEATS = 5
 
 
 def against_paper(cover: Pixels, secret: Pixels) -> Table:
@@ -34,4 +35,5 @@ def against_paper(cover: Pixels, secret: Pixels) -> Table:
 
 
 def _seconds(call: Callable[[], object]) -> float:
-    return min(timeit.repeat(call, number=1, repeat=_REPEATS))
+    """Processor time, which other work on the machine does not stretch."""
+    return min(timeit.repeat(call, timer=time.process_time, number=1, repeat=_REPEATS))

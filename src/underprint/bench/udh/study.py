@@ -197,7 +197,10 @@ class Study:
             further = self.further_steps if (design, side) not in _BASIC else None
             recipe = Recipe(replace(design, width=self.scale.design.width), self._effort(design, side, further))
             start = self._basic(design.architecture[:3]).model if further else None
-            task = recipe.task(self._pools(side), self.device, seed=0)
+            training, held_out = self._pools(side)
+            # In a short run, validating on them all would take longer than the training.
+            held_out = PicturePool(held_out.squares[:2]) if further else held_out
+            task = recipe.task((training, held_out), self.device, seed=0)
             assert isinstance(task, PaperTask)
             if start:
                 task.model.start_from(start)
