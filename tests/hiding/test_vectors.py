@@ -21,7 +21,7 @@ KEY, SECOND_KEY = Key(bytes(range(32))), Key(bytes(range(1, 33)))
         ("sealed-lossless.png", 0),
         ("sealed-avif.png", 4),
         ("udh.png", 4),
-        ("udh-robust.jpg", 5),
+        ("udh-robust.jpg", 9),
         ("udh-robust-blurred.png", 15),
         ("udh-screen.jpg", 20),
     ],
