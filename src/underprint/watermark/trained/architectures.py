@@ -82,7 +82,7 @@ class TextureNetwork(nn.Module):
         responses = functional.hardtanh(self.filters(texture)).flatten(2)
         first, second, third = responses.chunk(3, dim=1)
         sums = (first * second) @ third.transpose(1, 2)
-        return sums.flatten(1).float() * responses.shape[2] ** -0.5
+        return torch.mul(sums.flatten(1).float(), responses.shape[2] ** -0.5)
 
 
 ARCHITECTURES: dict[str, type[ResNet18] | type[TextureNetwork]] = {"resnet18": ResNet18, "texture": TextureNetwork}
