@@ -28,8 +28,8 @@ def draw_map(raster: Raster, finding: Finding) -> Pixels:
     shrink = min(1, _LONGEST_SIDE / max(height, width))
     size = max(1, round(width * shrink)), max(1, round(height * shrink))
     colour = to_depth(np.atleast_3d(cv2.resize(raster.colour, size, interpolation=cv2.INTER_AREA)), np.uint8)
-    heat = finding.evidence.heat() if finding.found else np.zeros((1, 1), np.float32)
-    heat = cv2.resize(heat, size, interpolation=cv2.INTER_LINEAR)[..., None]
+    grid = finding.evidence.heat() if finding.found else np.zeros((1, 1), np.float32)
+    heat = cv2.resize(grid, size, interpolation=cv2.INTER_LINEAR)[..., None]
     dimmed = colour.mean(2, keepdims=True, dtype=np.float32) * 0.5
     drawn: Pixels = np.rint(dimmed + heat * (0.62 * colour + 0.38 * _TINT - dimmed)).astype(np.uint8)
     return drawn
