@@ -87,3 +87,10 @@ class TorchBackend(Backend):
 
     def rms(self, planes: Array) -> Array:
         return (planes.square().mean((-2, -1), keepdim=True) + 1e-18).sqrt()
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """Whether `device` has bfloat16 in hardware."""
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))

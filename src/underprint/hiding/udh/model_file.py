@@ -87,7 +87,6 @@ class Model(Generic[SpecT]):
                 # Left alone, it counts the machine's cores rather than those this process may use.
                 options.intra_op_num_threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
                 options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-                options.add_session_config_entry("session.set_denormal_as_zero", "1")
                 self._sessions[graph] = onnxruntime.InferenceSession(
                     self._graphs[graph], options, ["CPUExecutionProvider"]
                 )

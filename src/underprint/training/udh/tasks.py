@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from underprint.backend.pytorch import has_fast_bfloat16
 from underprint.training.folder import PicturePool
 from underprint.training.muon import kernel_muon, matrix_muon
 from underprint.training.udh.distortions import DISTORTIONS, blur, stored, uniform
@@ -169,7 +170,7 @@ class KeyedTask(HidingTask):
         self.model.to(device)
         for module in self.model.modules():
             if isinstance(module, Trunk):
-                module.half_precision = _has_fast_bfloat16(device)
+                module.half_precision = has_fast_bfloat16(device)
 
     def shaped(self, covers: Tensor, secrets: Tensor) -> tuple[Tensor, Tensor]:
         return covers, shrunk(secrets, self.design.block // SECRET_BLOCK)
@@ -204,9 +205,3 @@ class KeyedTask(HidingTask):
             matrix_muon(matrices, self.effort.rate),
             torch.optim.Adam(named.values(), self.effort.rate / 2, (0.9, 0.98), fused=True),
         ]
-
-
-def _has_fast_bfloat16(device: torch.device) -> bool:
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))

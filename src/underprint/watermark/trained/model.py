@@ -10,6 +10,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
+from underprint.backend.pytorch import has_fast_bfloat16
 from underprint.errors import KeyFileError, OptionError
 from underprint.keys import Key
 from underprint.watermark.trained.architectures import ARCHITECTURES
@@ -109,9 +110,3 @@ class Model(nn.Module):
     def outputs(self, pictures: Tensor) -> Tensor:
         """The output for any number of pictures, on the CPU."""
         return torch.cat([self(part.to(self.device)).cpu() for part in torch.split(pictures, self.chunk)])
-
-
-def has_fast_bfloat16(device: torch.device) -> bool:
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
