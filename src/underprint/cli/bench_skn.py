@@ -34,9 +34,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     subjects.need_train_extra()
+    from underprint.bench.report import run_tables
     from underprint.bench.skn.study import Study
     from underprint.bench.skn.tables import tables_of
-    from underprint.bench.udh.report import run_tables
     from underprint.training.loop import pick_device
     from underprint.training.skn.recipes import recipe_for
 

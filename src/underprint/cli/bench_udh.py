@@ -11,7 +11,7 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from underprint.bench.udh.tables import Table
+from underprint.bench.tables import Table
 from underprint.cli import subjects, terminal, train_udh
 from underprint.errors import OptionError
 
@@ -35,7 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from underprint.bench.udh.report import run_tables
+    from underprint.bench.report import run_tables
 
     if arguments.count is not None and arguments.count < 2:
         raise OptionError(f"the count must be at least 2, not {arguments.count}")

@@ -106,6 +106,13 @@ def reveal_file(
     return Revealed(method, outputs)
 
 
+def secret_raster(picture: PictureFile, allow_loss: bool) -> Raster:
+    """The part of a file that is hidden as a picture, unless that would lose frames or the like unasked."""
+    if not allow_loss and (lost := [loss.what for loss in picture.losses if loss.serious]):
+        raise PictureError(f"the secret would lose {lost[0]}; keep it with --exact, or use --allow-loss")
+    return picture.raster
+
+
 def _paths(given: Paths) -> list[Path]:
     paths = list(given) if isinstance(given, list | tuple) else [given]
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
@@ -149,9 +156,7 @@ def _read_secret(path: Path, exact: bool, allow_loss: bool) -> Secret:
             if pictures.has_picture_extension(path) and path.is_file():
                 raise PictureError(f"{error}; or hide the file as it is, with --exact") from error
         else:
-            if not allow_loss and (lost := [loss.what for loss in picture.losses if loss.serious]):
-                raise PictureError(f"the secret would lose {lost[0]}; keep it with --exact, or use --allow-loss")
-            return secret_pixels(picture.raster)
+            return secret_pixels(secret_raster(picture, allow_loss))
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise file_too_large()

@@ -10,6 +10,7 @@ import numpy as np
 from underprint import hiding, pictures
 from underprint.errors import NothingHiddenError, OptionError, PictureError
 from underprint.hiding import methods
+from underprint.hiding.files import secret_raster
 from underprint.hiding.memory import container_pixels
 from underprint.keys import Key
 from underprint.ledger import Record, Trace
@@ -92,12 +93,7 @@ def hide(cover: bytes, secret: bytes, *, key: Key, method: str, as_picture: bool
     """The container is a PNG, which every method survives."""
     file = replace(pictures.read(cover), format="")
     left_out = pictures.check_losses(file, "PNG", allow_loss)
-    content: pictures.Pixels | bytes = secret
-    if as_picture:
-        secret_file = pictures.read(secret)
-        if not allow_loss and (lost := [loss.what for loss in secret_file.losses if loss.serious]):
-            raise PictureError(f"the secret would lose {lost[0]}; keep it with --exact, or use --allow-loss")
-        content = secret_file.raster.channels()
+    content = secret_raster(pictures.read(secret), allow_loss).channels() if as_picture else secret
     container = hiding.hide(pictures.to_depth(file.raster.colour, np.uint8), content, key, method)
     return Made(pictures.encode(file, container, "PNG", exact=True), "PNG", {"method": method, "left_out": left_out})
 

@@ -7,6 +7,7 @@ import math
 import cv2
 import numpy as np
 
+from underprint.backend import backend_for
 from underprint.pictures import Pixels, Raster, quantised, white_level
 
 _STRIP_SAMPLES = 1 << 18  # full-size work goes strip by strip, to stay in the cache and to hold little memory
@@ -50,10 +51,8 @@ class Painter:
 
     def __init__(self, raster: Raster, change: Pixels) -> None:
         self._colour = raster.colour
-        height, width = raster.colour.shape[:2]
-        method = cv2.INTER_CUBIC if height * width >= change.size else cv2.INTER_AREA
         level = np.float32(white_level(raster.colour.dtype) / 255)
-        self._change = cv2.resize(change * level, (width, height), interpolation=method)
+        self._change = backend_for(change).resize(change * level, raster.colour.shape[:2])
         if raster.alpha is not None:
             self._change[raster.alpha == 0] = 0
 

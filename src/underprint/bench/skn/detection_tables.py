@@ -8,7 +8,7 @@ import itertools
 from underprint.bench.skn import published
 from underprint.bench.skn.marks import ALPHA, FAINT_PSNR, OPTIMISERS, PAPER_PSNR, Marks, share, shares, signatures_for
 from underprint.bench.skn.study import Study
-from underprint.bench.udh.tables import Table
+from underprint.bench.tables import Table
 from underprint.watermark.luma import psnr_between
 from underprint.watermark.trained.optimisers import PAPER_SQUARED_LENGTH, Attack
 from underprint.watermark.trained.signatures import FORMS, Signature

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from underprint.bench.skn.marks import FAINT_PSNR, OPTIMISERS, PAPER_PSNR, Marks, signatures_for
 from underprint.bench.skn.study import Study
-from underprint.bench.udh.tables import Table
+from underprint.bench.tables import Table
 from underprint.pictures import Raster
 from underprint.training.skn.report import save_figure
 from underprint.watermark.trained.model import Model

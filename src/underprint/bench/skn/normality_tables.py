@@ -8,7 +8,7 @@ from scipy import stats
 from underprint.bench.skn import published
 from underprint.bench.skn.marks import ALPHA, PValues, draws, outputs_of, share
 from underprint.bench.skn.study import Study
-from underprint.bench.udh.tables import Table
+from underprint.bench.tables import Table
 from underprint.stats.normality import Normality, Samples
 from underprint.training.skn.report import held_out_outputs, save_normality_figure
 from underprint.watermark.trained.signatures import Signature

@@ -10,7 +10,7 @@ import numpy as np
 
 from underprint.bench.skn.marks import ALPHA, FAINT_PSNR, LEVELS, PAPER_PSNR, share
 from underprint.bench.skn.study import Study
-from underprint.bench.udh.tables import Table
+from underprint.bench.tables import Table
 from underprint.pictures import Pixels, Raster, quantised
 
 

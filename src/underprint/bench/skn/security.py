@@ -19,7 +19,7 @@ from underprint.bench.skn.marks import (
     signatures_for,
 )
 from underprint.bench.skn.study import RIVALS, Study
-from underprint.bench.udh.tables import Table
+from underprint.bench.tables import Table
 from underprint.watermark.trained.model import Model
 from underprint.watermark.trained.signatures import Signature
 

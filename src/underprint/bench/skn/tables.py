@@ -12,7 +12,7 @@ from underprint.bench.skn.robustness import robustness
 from underprint.bench.skn.security import security
 from underprint.bench.skn.study import Study
 from underprint.bench.skn.timing import table11
-from underprint.bench.udh.tables import Table
+from underprint.bench.tables import Table
 
 _PAPER = (table6, table7, table8, table9, table10, table11, table12, figure6, figure7, figure8, robustness, security)
 

@@ -9,9 +9,9 @@ from functools import partial
 import cv2
 import numpy as np
 
+from underprint.bench.tables import Table
 from underprint.bench.udh import published, speed
 from underprint.bench.udh.camera import MAX_TILT, photograph
-from underprint.bench.udh.tables import Table
 from underprint.errors import CapacityError, NothingHiddenError, OptionError
 from underprint.hiding import barcode, hide, hide_for, hide_many, reveal, reveal_many
 from underprint.hiding.contents import Size, added, resized, size_of, through_jpeg

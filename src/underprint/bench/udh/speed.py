@@ -7,7 +7,7 @@ import timeit
 from collections.abc import Callable
 from functools import partial
 
-from underprint.bench.udh.tables import Table
+from underprint.bench.tables import Table
 from underprint.errors import OptionError
 from underprint.hiding import METHODS, hide, reveal
 from underprint.keys import Key

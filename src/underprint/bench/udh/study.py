@@ -10,8 +10,8 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
+from underprint.bench.tables import Table
 from underprint.bench.udh import figures, published
-from underprint.bench.udh.tables import Table
 from underprint.pictures import StrPath
 from underprint.training.curves import Curves
 from underprint.training.folder import PicturePool

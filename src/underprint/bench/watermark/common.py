@@ -11,8 +11,9 @@ import numpy as np
 
 from underprint.batch.walk import find_pictures
 from underprint.errors import CapacityError, OptionError, PictureError
+from underprint.hiding.contents import opaque_rgb
 from underprint.keys import Key
-from underprint.pictures import Pixels, quantised, read
+from underprint.pictures import Pixels, read
 from underprint.watermark.marking import mark
 from underprint.watermark.payload import Payload
 
@@ -36,10 +37,7 @@ def load(paths: Sequence[Path]) -> Iterator[Pixels]:
             raster = read(path).raster.at_depth(np.uint8)
         except PictureError:
             continue
-        colour = raster.colour
-        if raster.alpha is not None:
-            colour = quantised(255 - (255 - colour) * (raster.alpha[..., None] / np.float32(255)), np.uint8)
-        yield np.ascontiguousarray(np.broadcast_to(colour, (*colour.shape[:2], 3)))
+        yield np.ascontiguousarray(opaque_rgb(raster.channels()))
 
 
 def squashed(picture: Pixels, size: tuple[int, int] = ATTACK_SIZE) -> Pixels:

@@ -21,7 +21,6 @@ from underprint.watermark.instant.visibility import Visibility
 from underprint.watermark.luma import Painter, rms_at
 
 _MATCHING_STEPS = 16
-_PILOT_LAGS = np.dstack(np.meshgrid(*[np.arange(PILOT.side, dtype=float) - PILOT.reach] * 2))
 
 
 def working_plane(picture: Pixels) -> Floats:
@@ -48,7 +47,7 @@ def estimated_pilot(marked: Iterable[Pixels]) -> Floats:
 
 
 def _lags(plane: Floats) -> Floats:
-    return pilot.sampled(pilot.autocorrelation(Texture(plane, ON_PAGE, pilot.LAG_REACH)), _PILOT_LAGS)
+    return pilot.sampled(pilot.autocorrelation(Texture(plane, ON_PAGE, pilot.LAG_REACH)), PILOT.lags)
 
 
 def without_pilot(picture: Pixels, taps: Floats, psnr: float, decoys: int) -> Pixels:
@@ -64,7 +63,7 @@ def without_pilot(picture: Pixels, taps: Floats, psnr: float, decoys: int) -> Pi
     amount = min(amounts, key=lambda amount: abs(np.vdot(_lags(plane - amount * own), taps)))
     change = -amount * own
     for decoy in range(decoys):
-        turned = pilot.sampled(taps, _PILOT_LAGS @ rotation(np.pi * (decoy + 0.6) / (decoys + 1)))
+        turned = pilot.sampled(taps, PILOT.lags @ rotation(np.pi * (decoy + 0.6) / (decoys + 1)))
         change = change + pattern(turned) * np.float32(np.sqrt(max(0, budget**2 - amount**2) / decoys))
     return Painter(as_raster(picture), change).with_gain(1, psnr)
 

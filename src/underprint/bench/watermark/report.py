@@ -13,7 +13,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from underprint.bench.udh import tables
+from underprint.bench import tables
 from underprint.bench.watermark.common import Table
 from underprint.pictures import write_atomic
 

@@ -38,6 +38,11 @@ class Band:
     def reach(self) -> int:
         return self.side // 2
 
+    @functools.cached_property
+    def lags(self) -> NDArray[np.float64]:
+        """Each sample's (x, y) from the square's centre, on the last axis."""
+        return np.dstack(np.meshgrid(*[np.arange(self.side, dtype=float) - self.reach] * 2))
+
     def field(self, coefficients: Floats) -> Floats:
         """The square with these coefficients (on the last axis), scaled to length one if they are signs."""
         grid = np.zeros((*coefficients.shape[:-1], self.side, self.side), np.float32)

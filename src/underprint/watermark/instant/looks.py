@@ -25,7 +25,6 @@ from underprint.watermark.luma import luma
 LUMA_SIDE = 1100  # a suspect is held at no less than this size, which leaves a tenth of it enough pixels
 
 _LAG_REACH = SIGNATURE.reach + 5
-_SIGNATURE_LAGS = np.dstack(np.meshgrid(*[np.arange(SIGNATURE.side, dtype=float) - SIGNATURE.reach] * 2))
 _HEAT_CELL = 8
 
 
@@ -111,7 +110,7 @@ class Look:
     @property
     def output(self) -> Floats:
         """The network's output: the lags' coefficients in the signature's band."""
-        return SIGNATURE.coefficients(pilot.sampled(self._lags, _SIGNATURE_LAGS @ self.adjustment.T))
+        return SIGNATURE.coefficients(pilot.sampled(self._lags, SIGNATURE.lags @ self.adjustment.T))
 
     def heat(self, signs: Floats) -> Floats:
         """How surely each part of the suspect follows `signs`, from 0 to 1. It is for people, and never evidence."""

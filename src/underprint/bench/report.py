@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from underprint.bench.udh.tables import Table
+from underprint.bench.tables import Table
 from underprint.errors import OptionError
 from underprint.pictures import write_atomic
 
