@@ -12,9 +12,10 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from underprint import Key
+import underprint as up
 from underprint.cli import main
 
+ROOT = Path(__file__).parents[1]
 POSTGRES_VARIABLE = "UNDERPRINT_TEST_POSTGRES"
 BEYOND_CI = re.compile("GPU|CUDA|right to mount")
 
@@ -57,7 +58,7 @@ def underprint(capfd):
 
 @pytest.fixture(scope="session")
 def key():
-    return Key(bytes(range(32)))
+    return up.Key(bytes(range(32)))
 
 
 @pytest.fixture
@@ -68,6 +69,22 @@ def workspace(tmp_path, monkeypatch, key):
         monkeypatch.delenv(name, raising=False)
     key.save("me.key")
     Path("photo.jpg").write_bytes((resources.files("underprint") / "demo" / "coffee.jpg").read_bytes())
+
+
+@pytest.fixture
+def run_examples(workspace, key):
+    """Runs the Python blocks of a page that have `about` in them, with the names that the page takes for granted."""
+
+    def run(page, about="", **given):
+        examples = re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
+        names = {"__name__": "__main__", "up": up, "key": key} | given
+        assert any(about in example for example in examples)
+        for example in examples:
+            if about in example:
+                exec(example, names)
+        return names
+
+    return run
 
 
 @pytest.fixture(scope="session")

@@ -6,13 +6,17 @@ import re
 import shlex
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 
 import underprint as up
 from underprint.cli import build_parser
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+RUN_BESIDE_THEIR_CODE = ("integrations.md", "trained-keys.md")  # they need a pipeline, a signer or training
+WITH_PYTHON = [page for page in PAGES if "```python" in page.read_text() and page.name not in RUN_BESIDE_THEIR_CODE]
 WITH_DOCTESTS = sorted(path for path in (ROOT / "src").rglob("*.py") if ">>> " in path.read_text())
 
 
@@ -61,12 +65,15 @@ def test_the_readmes_commands_work(workspace, underprint, other_photo, monkeypat
             assert underprint("", *words).code == 0, words
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/files.md", "docs/ledger.md"])
-def test_the_python_examples_work(workspace, key, name):
-    examples = blocks(ROOT / name, "python")
-    assert examples
-    for example in examples:
-        exec(example, {"up": up, "key": key})
+@pytest.mark.parametrize("page", WITH_PYTHON, ids=lambda page: page.name)
+def test_the_python_examples_work(run_examples, other_photo, page):
+    Path("shoot").mkdir()
+    Path("shoot/a.jpg").write_bytes(other_photo)
+    photo = Image.open("photo.jpg")
+    given = {"cover": photo, "secret": photo.reduce(8), "ledger": up.Ledger("ledger.db")}
+    if page.name == "library.md":
+        given["batch"] = pytest.importorskip("torch").tensor(np.stack([photo, photo])).permute(0, 3, 1, 2) / 255
+    run_examples(page, **given)
 
 
 @pytest.mark.parametrize("path", WITH_DOCTESTS, ids=lambda path: path.name)

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 import pytest
 from PIL import ExifTags, Image
@@ -38,6 +39,23 @@ def test_reveal_works_out_the_method_and_leaves_the_metadata_behind(method, caps
     assert json.loads(capsys.readouterr().out.splitlines()[-1])["method"] == method
     assert apd(pixels("out.png"), pixels("secret.jpg")) < (15 if method == "udh-screen" else 4)
     assert not Image.open("out.png").getexif()
+
+
+@pytest.mark.parametrize(
+    ("profile", "shown"),
+    [
+        (imagecodecs.cms_profile("adobergb"), (227, 100, 42)),
+        (imagecodecs.cms_profile("srgb"), (200, 100, 50)),
+        (b"not a profile", (200, 100, 50)),
+    ],
+    ids=["Adobe RGB", "sRGB", "damaged"],
+)
+def test_a_secret_keeps_its_look_without_its_profile(profile, shown):
+    Image.new("RGBA", (16, 16), (200, 100, 50, 77)).save("wide.png", icc_profile=profile)
+    assert run("hide cover.png wide.png -k me.key -o container.png") == 0
+    assert run("reveal container.png -k me.key -o out.png") == 0
+    assert tuple(pixels("out.png")[0, 0]) == pytest.approx((*shown, 77), abs=1)
+    assert "icc_profile" not in Image.open("out.png").info
 
 
 def test_exact_keeps_the_file_and_other_files_are_always_exact():

@@ -10,9 +10,9 @@ from underprint.bench.udh.camera import photograph
 from underprint.bench.udh.shipped import apd, psnr
 from underprint.errors import CapacityError, NothingHiddenError, OptionError, PictureError
 from underprint.hiding import METHODS, add_residual, barcode, encode_secret, hide, hide_for, reveal
-from underprint.hiding.contents import Lane, added, through_jpeg
-from underprint.hiding.udh import keyed, model_file
-from underprint.hiding.udh.trellis import TrellisCode
+from underprint.hiding.contents import Lane
+from underprint.hiding.udh import header, keyed, model_file
+from underprint.pictures.operations import added, through_jpeg
 
 CODE = bytes(range(7, 231, 7))
 
@@ -141,15 +141,12 @@ def test_what_udh_cannot_do_is_refused(photo, key, method):
         encode_secret(photo(1), key, (9000, 9000), method)
 
 
-@settings(max_examples=20, deadline=None, derandomize=True, database=None)
-@given(st.integers(1, 80), st.integers(0, 2**16), st.sampled_from([(1,), (1, 1, 0, 1)]))
-def test_the_code_mends_two_wrong_chips(bits, seed, kept):
-    code, draw = TrellisCode((0o171, 0o133), kept), np.random.default_rng(seed)
-    frames = draw.integers(0, 2, (3, bits), np.uint8)
-    chips = code.encode(frames).astype(np.float32)
-    assert chips.shape == (3, code.coded_length(bits))
-    chips[:, draw.choice(chips.shape[1], 2, replace=False)] *= -1
-    assert np.array_equal(code.decode(chips, bits), frames)
+def test_a_header_is_read_from_noise_that_defeats_its_likeliest_codeword(key):
+    sent, draw = header.Header(b"four", (64, 48), grey=False), np.random.default_rng(0)
+    readings = header.chips(sent, key, "model", 448) + draw.normal(0, 1.45, (60, 448)).astype(np.float32)
+    listed = [header.read(reading, key, "model") for reading in readings]
+    assert set(listed) <= {sent, None}
+    assert listed.count(sent) > sum(bool(header.first_valid([reading], key, "model")) for reading in readings) + 5
 
 
 @settings(max_examples=20, derandomize=True, database=None)

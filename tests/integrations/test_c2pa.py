@@ -37,13 +37,18 @@ def certificate(name, key, issuer, issuer_key):
 
 
 @pytest.fixture
-def signer():
+def credentials():
     root, leaf = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
     chain = certificate("Test signer", leaf, "Test root", root) + certificate("Test root", root, "Test root", root)
     secret = leaf.private_bytes(
         serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
     )
-    with c2pa.Signer.from_info(c2pa.C2paSignerInfo("es256", chain, secret, None)) as signer:
+    return chain, secret
+
+
+@pytest.fixture
+def signer(credentials):
+    with c2pa.Signer.from_info(c2pa.C2paSignerInfo("es256", *credentials, None)) as signer:
         yield signer
 
 
@@ -83,6 +88,11 @@ def test_the_manifest_is_valid_and_comes_back_once_stripped(key, ledger, signer,
         assert beside.get_validation_state() == "Valid"
     assert recover_manifest("photo.jpg", key, ledger) is None
     assert recover_manifest("stripped.jpg", key, ledger.for_owner("another")) is None
+
+
+def test_the_manuals_example(run_examples, credentials):
+    names = run_examples("docs/integrations.md", "c2pa", certificate_chain=credentials[0], private_key=credentials[1])
+    assert names["recovered"].manifest["label"] == reader("signed.jpg").get_active_manifest()["label"]
 
 
 def test_a_manifest_of_ones_own_is_kept(key, ledger, signer):

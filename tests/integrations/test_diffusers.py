@@ -1,3 +1,6 @@
+import warnings
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -61,6 +64,18 @@ def test_a_pipeline_marks_each_picture(pipe, key):
     assert [up.detect(picture, key).payload for picture in marked] == ["job-1", "job-2"]
     assert pipe.watermark.marked == [True, True]
     assert np.square(np.asarray(marked[0], float) - plain[0]).mean() < 255**2 / 10**3.99
+
+
+def test_the_manuals_examples(run_examples, pipe, key):
+    def prompted(_prompt):
+        pipe.watermark = prompted.watermark
+        return SimpleNamespace(images=generate(pipe))
+
+    images = run_examples("docs/integrations.md", "Watermarker", pipe=prompted)["images"]
+    assert [up.detect(image, key).payload for image in images] == ["job-17"] * 2
+    with warnings.catch_warnings(), pytest.raises(UnmarkedPictureWarning):
+        run_examples("docs/integrations.md", "simplefilter")
+        prompted.watermark.apply_watermark(torch.zeros(1, 3, 256, 256))
 
 
 def test_a_flat_picture_neither_crashes_a_pipeline_nor_passes_as_marked(pipe, key):

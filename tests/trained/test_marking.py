@@ -105,6 +105,23 @@ def test_a_tensor_batch(scene, key):
     assert [result.found for result in up.detect(up.mark(batch, key, psnr=38), key)] == [True, True]
 
 
+def test_a_tensor_batch_is_marked_together_and_a_refusal_stays_with_its_picture(scene, key, monkeypatch):
+    from underprint.watermark.tensors import mark_each
+    from underprint.watermark.trained.optimisers import Attack
+
+    pictures, sizes, on = [scene(0), up.mark(scene(1), key), scene(2)], [], Attack.on
+    monkeypatch.setattr(Attack, "on", lambda rasters, *rest: sizes.append(len(rasters)) or on(rasters, *rest))
+    marked, errors = mark_each(torch.from_numpy(np.stack(pictures)).permute(0, 3, 1, 2) / 255, key, psnr=38)
+    assert sizes == [3]
+    assert [type(error) for error in errors] == [type(None), up.AlreadyMarkedError, type(None)]
+    assert all(up.detect(marked, key))
+
+
+def test_the_manuals_signature_example(run_examples, original, key):
+    names = run_examples("docs/trained-keys.md", "draw_signature", picture=original)
+    assert up.detect(names["marked"], key.using(signature=names["signature"]))
+
+
 def test_refusals(original, marked, key):
     with pytest.raises(up.PayloadError, match="no payload"):
         up.mark(original, key, payload="order-42")

@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -80,11 +81,11 @@ def test_a_trained_key_works_from_the_command_line(photos, scene, tmp_path, monk
 def test_a_stopped_run_goes_on_from_a_private_checkpoint(photos, tmp_path, monkeypatch):
     recipe, real_loss, calls = recipe_for("small", steps=8, side=32), KeyTask.loss, []
 
-    def interrupted_once(task):
+    def interrupted_once(task, progress):
         calls.append(task)
         if len(calls) == 5:
             raise KeyboardInterrupt
-        return real_loss(task)
+        return real_loss(task, progress)
 
     monkeypatch.setattr(KeyTask, "loss", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
@@ -100,11 +101,18 @@ def test_a_stopped_run_goes_on_from_a_private_checkpoint(photos, tmp_path, monke
     assert first.model == second.model and first.fingerprint != second.fingerprint
 
 
+def test_the_manuals_training_example(run_examples, photos, monkeypatch):
+    monkeypatch.setitem(PRESETS, "small", recipe_for("small", steps=2, side=32))
+    shutil.copytree(photos, "photos")
+    Path("me.key").unlink()
+    assert run_examples("docs/trained-keys.md", "train_key")["key"] == up.Key.load("me.key")
+
+
 def test_every_weight_of_the_papers_network_is_trained(photos):
     recipe = recipe_for("paper", batch=33, side=32)
     training, held_out = Photos.for_training(photos, 32)
     model = Model.drawn_from(up.Key(bytes(32)), recipe.design).placed(CPU)
-    KeyTask(model, recipe, training, held_out).loss().backward()
+    KeyTask(model, recipe, training, held_out).loss(0).backward()
     assert all(weight.grad.isfinite().all() and weight.grad.any() for weight in model.parameters())
 
 

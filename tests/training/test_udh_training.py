@@ -92,7 +92,7 @@ def test_a_stopped_run_ends_as_an_unbroken_one_does(photos, tmp_path, monkeypatc
     monkeypatch.setattr(loop, "save_curves", lambda *_, **__: None)
     curves = recipe.train(unbroken, tmp_path / "a", 0)
     losses = iter([stopped.loss, stopped.loss])
-    stopped.loss = lambda: next(losses)()
+    stopped.loss = lambda progress: next(losses)(progress)
     with pytest.raises(StopIteration):
         recipe.train(stopped, tmp_path / "b", 0)
     assert recipe.train(resumed, tmp_path / "b", 0) == curves
@@ -142,11 +142,11 @@ def test_the_command_trains_a_keyed_model_that_hides(photos, pictures, tmp_path,
         {"full_unet": True},
     ],
 )
-def test_a_model_file_does_what_its_networks_do(shape, pictures, tmp_path, monkeypatch):
+@pytest.mark.parametrize("whitened", [False, True])
+def test_a_model_file_does_what_its_networks_do(shape, whitened, pictures, tmp_path, monkeypatch):
     torch.manual_seed(0)
     design, path = PaperDesign(width=4, **shape), tmp_path / "paper.model"
     model = PaperHiding(design).eval()
-    path.write_bytes(exported(model, "paper").to_bytes())
     monkeypatch.setattr(paper_method, "_TILE_PIXELS", 128)
     secrets = [np.tile(picture, (1, 6, 1)) for picture in pictures[: design.secrets]]
     step = design.secret_scale
@@ -157,6 +157,9 @@ def test_a_model_file_does_what_its_networks_do(shape, pictures, tmp_path, monke
     def stacked(arrays):
         return torch.from_numpy(np.dstack(arrays)).permute(2, 0, 1)[None].float()
 
+    if whitened:
+        model.whiten(stacked(covers), stacked(secrets))
+    path.write_bytes(exported(model, "paper").to_bytes())
     containers = hide_many(covers, secrets, None, model=path)
     expected = (stacked(covers) + model.residual(stacked(covers), stacked(secrets))).clamp(0, 255)
     assert (stacked(containers) - expected).abs().max() < 0.51

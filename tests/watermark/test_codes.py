@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import underprint as up
-from underprint.watermark.instant import message, signature, trellis
+from underprint.watermark.instant import codeword, message, signature
 from underprint.watermark.instant.bands import SIGNATURE
 from underprint.watermark.instant.signature import Reader, Signatures
 from underprint.watermark.payload import pack, parse_payload
@@ -52,8 +52,8 @@ def test_a_payload_that_cannot_be_carried_is_refused(payload):
 
 def test_the_list_decoder_gives_every_message_once_and_in_order(draw):
     soft = draw.standard_normal(60, np.float32)
-    exhaustive = sorted(((float(trellis.encode(m, 7, 60) @ soft), m) for m in range(128)), reverse=True)
-    listed = list(itertools.islice(trellis.decode(soft, 7), 128))
+    exhaustive = sorted(((float(codeword.encode(m, 7, 60) @ soft), m) for m in range(128)), reverse=True)
+    listed = list(itertools.islice(codeword.decode(soft, 7), 128))
     assert [m for m, _ in listed] == [m for _, m in exhaustive]
     assert [score for _, score in listed] == pytest.approx([score for score, _ in exhaustive], abs=1e-3)
 
@@ -74,7 +74,7 @@ def test_a_reader_keeps_to_the_limits_that_the_bounds_count_on(draw, monkeypatch
     checks, unseal = [], message.unseal
     monkeypatch.setattr(message, "unseal", lambda *arguments: checks.append(1) or unseal(*arguments))
     signatures = Signatures(KEY)
-    unsealed = signatures.scattered(2, 1, trellis.encode(12345, message.message_bits(1), signature._CODE_SLOTS))
+    unsealed = signatures.scattered(2, 1, codeword.encode(12345, message.message_bits(1), signature._CODE_SLOTS))
     monkeypatch.setattr(signature, "_NOISE_MATCH", 0)
     reader = Reader(signatures)
     for _ in range(signature.MAX_LOOKS):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib.util
 import itertools
 import logging
 import os
@@ -16,6 +15,7 @@ from unittest import mock
 
 from underprint.batch.cores import Item, Result, become_worker, in_workers, outcome_of
 from underprint.errors import OptionError, UnderprintError
+from underprint.extras import need_extra
 
 _ITEMS_A_WAVE = 20_000  # the driver holds one wave at a time
 _ITEMS_A_TASK = 8
@@ -76,8 +76,7 @@ def _run_wave(
 @contextmanager
 def connected() -> Iterator[Any]:
     """The `ray` module, initialised for as long as the block lasts."""
-    if importlib.util.find_spec("ray") is None:
-        raise OptionError("this needs Ray; install it with: pip install 'underprint[ray]'")
+    need_extra("ray", "--ray")
     address = os.environ.get("RAY_ADDRESS")
     # Ray reads these on import. Under `uv run` it would upload the working folder, which may hold the key's file.
     for name, value in {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0", **({} if address else _PRIVATE_RAY)}.items():

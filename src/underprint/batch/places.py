@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib.util
 import os
 import re
 from collections.abc import Iterator
@@ -11,7 +10,8 @@ from pathlib import Path
 from typing import Any, cast
 
 from underprint.atomic import draft_name
-from underprint.errors import OptionError, PictureError
+from underprint.errors import PictureError
+from underprint.extras import need_extra
 from underprint.pictures import Source, check_destination, write_atomic
 from underprint.pictures.storage import already_exists, is_the_original
 
@@ -22,8 +22,7 @@ def place(name: str | os.PathLike[str]) -> Path:
     """The file or folder that a path or a URL names."""
     if not isinstance(name, str) or not _URL.match(name):
         return Path(name)
-    if importlib.util.find_spec("upath") is None:
-        raise OptionError("a URL needs fsspec; install it with: pip install 'underprint[ray]'")
+    need_extra("ray", "a URL", "upath")
     from upath import UPath
 
     with _explained(f"cannot open {name.partition('://')[0]}:// URLs"):

@@ -7,8 +7,9 @@ import tempfile
 from importlib import resources
 from pathlib import Path
 
-from underprint.cli import hosting, options, terminal
+from underprint.cli import options, terminal
 from underprint.errors import OptionError
+from underprint.extras import need_extra
 
 EXAMPLES = """\
   underprint bench service
@@ -23,14 +24,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("pictures", nargs="*", type=Path, metavar="FILE", help="the pictures (default: the demo's)")
     parser.add_argument("--clients", type=int, default=32, metavar="N", help="how many at once (default: 32)")
     parser.add_argument("--seconds", type=float, default=60, metavar="N", help="for how long (default: 60)")
-    parser.add_argument("--each", action="store_true", help="instead, time each endpoint on each picture")
+    parser.add_argument("--each", action="store_true", help="instead, time each feature through each interface")
     options.add_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     if not (1 <= arguments.clients <= _MOST_CLIENTS and arguments.seconds >= 1):
         raise OptionError(f"a load has 1 to {_MOST_CLIENTS} clients, and lasts at least a second")
-    hosting.need_serve_extra()
+    need_extra("serve")
     from underprint.bench.service import load, timings
     from underprint.pictures import read
 

@@ -9,7 +9,8 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from underprint.cli import options, subjects, terminal, train_skn
+from underprint.cli import options, terminal, train_skn
+from underprint.extras import need_extra
 
 EXAMPLES = """\
   underprint bench skn test-photos --train photos -o study --unseen imagenet generated
@@ -33,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    subjects.need_train_extra()
+    need_extra("train")
     from underprint.bench.report import run_tables
     from underprint.bench.skn.study import Study
     from underprint.bench.skn.tables import tables_of

@@ -12,13 +12,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from underprint.bench.tables import Table
-from underprint.cli import subjects, terminal, train_udh
+from underprint.cli import terminal, train_udh
 from underprint.errors import OptionError
+from underprint.extras import need_extra
 
 EXAMPLES = """\
   underprint bench udh photos --only quality robust
   underprint bench udh photos --train more-photos -o study
-  underprint bench udh photos --train more-photos -o study --width 16 --crop 32 --batch 4 --muon --steps 4000
+  underprint bench udh photos --train more-photos -o study --width 16 --crop 32 --batch 8 --muon --rate 0.015
 """
 
 
@@ -55,7 +56,7 @@ def _shipped_tables(arguments: argparse.Namespace) -> dict[str, Callable[[], Tab
 
 
 def _paper_tables(arguments: argparse.Namespace) -> dict[str, Callable[[], Table]]:
-    subjects.need_train_extra()
+    need_extra("train")
     from underprint.bench.udh.study import Study
     from underprint.training.loop import pick_device
     from underprint.training.udh.recipes import RECIPES

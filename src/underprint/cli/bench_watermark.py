@@ -10,8 +10,9 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from underprint.cli import subjects, terminal
+from underprint.cli import terminal
 from underprint.errors import OptionError
+from underprint.extras import need_extra
 
 EXAMPLES = """\
   underprint bench watermark photos -o results
@@ -40,9 +41,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    subjects.need_extra("bench", ("matplotlib", "skimage", "ssimulacra2"))
+    need_extra("bench")
     if set(arguments.only) & set(_ATTACKS):
-        subjects.need_train_extra()
+        need_extra("train")
     if min(arguments.count, arguments.null_tests) < 1:
         raise OptionError("--count and --null-tests must be at least 1")
     from underprint.bench.watermark import report

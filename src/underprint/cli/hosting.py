@@ -6,12 +6,11 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from underprint.cli import options, subjects, terminal
+from underprint.cli import options, terminal
+from underprint.extras import need_extra
 
 if TYPE_CHECKING:
     from underprint.service.host import Host
-
-_SERVE_EXTRA = ("fastapi", "uvicorn", "limits", "platformdirs", "prometheus_client", "python_multipart")
 
 
 def add_ledger(parser: argparse.ArgumentParser) -> None:
@@ -29,13 +28,9 @@ def add_host(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def need_serve_extra() -> None:
-    subjects.need_extra("serve", _SERVE_EXTRA)
-
-
 def ledger_location(arguments: argparse.Namespace) -> str:
     """By default, one place whatever the working directory: a second ledger would have other keys."""
-    need_serve_extra()
+    need_extra("serve")
     import platformdirs
 
     return options.ledger_location(arguments) or str(platformdirs.user_data_path("underprint") / "ledger.db")

@@ -3,12 +3,8 @@
 from __future__ import annotations
 
 import argparse
-import importlib.util
-from collections.abc import Iterable, Mapping
-
-from underprint.errors import OptionError
-
-_TRAIN_EXTRA = ("torch", "onnx", "matplotlib")
+import importlib
+from collections.abc import Mapping
 
 
 def configure(parser: argparse.ArgumentParser, command: str, subjects: Mapping[str, str]) -> None:
@@ -23,13 +19,3 @@ def configure(parser: argparse.ArgumentParser, command: str, subjects: Mapping[s
 
 def run(arguments: argparse.Namespace) -> int:
     return int(arguments.run_subject(arguments))
-
-
-def need_extra(extra: str, modules: Iterable[str]) -> None:
-    """Say what is missing now, rather than at the end of a long run."""
-    if missing := [name for name in modules if importlib.util.find_spec(name) is None]:
-        raise OptionError(f"this needs {missing[0]}; install it with: pip install 'underprint[{extra}]'")
-
-
-def need_train_extra() -> None:
-    need_extra("train", _TRAIN_EXTRA)

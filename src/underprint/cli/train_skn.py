@@ -12,7 +12,8 @@ from __future__ import annotations
 import argparse
 from typing import Any
 
-from underprint.cli import keygen, options, subjects, terminal, train_udh
+from underprint.cli import keygen, options, terminal, train_udh
+from underprint.extras import need_extra
 
 EXAMPLES = """\
   underprint train skn photos -o me.key
@@ -35,7 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    subjects.need_train_extra()
+    need_extra("train")
     from underprint.training.skn.recipes import recipe_for
     from underprint.training.skn.report import normality_lines
     from underprint.training.skn.trainer import train_key

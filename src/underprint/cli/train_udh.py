@@ -12,12 +12,13 @@ from __future__ import annotations
 import argparse
 from typing import Any
 
-from underprint.cli import subjects, terminal
+from underprint.cli import terminal
+from underprint.extras import need_extra
 
 EXAMPLES = """\
   underprint train udh photos -o run
   underprint train udh photos -o run --variant paper --secrets 6 --covers 3
-  underprint train udh photos -o run --variant paper --width 16 --crop 32 --batch 4 --muon --rate 0.004 --steps 4000
+  underprint train udh photos -o run --variant paper --width 16 --crop 32 --batch 8 --muon --rate 0.015 --steps 4000
 """
 
 _COUNT, _NUMBER = {"type": int, "metavar": "N"}, {"type": float, "metavar": "X"}
@@ -30,7 +31,7 @@ EFFORT_OPTIONS: _Options = {
     "batch": (_COUNT, "samples in each step"),
     "crop": (_COUNT, "train on crops of this side"),
     "rate": (_NUMBER, "the learning rate"),
-    "muon": (_FLAG, "train the paper's networks with Muon, which needs far fewer steps than its Adam"),
+    "muon": (_FLAG, "train the paper's networks with Muon from a whitened start, in far fewer steps than its Adam"),
 }
 _DESIGN_OPTIONS: _Options = {
     "side": (_COUNT, "squash pictures to this side"),
@@ -56,7 +57,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    subjects.need_train_extra()
+    need_extra("train")
     from underprint.training.udh.recipes import train_udh
 
     changes = given(arguments, EFFORT_OPTIONS | _DESIGN_OPTIONS)

@@ -8,8 +8,8 @@ from importlib import resources
 import cv2
 
 from underprint.keys import Key
-from underprint.pictures import Pixels, Raster, read
-from underprint.pictures.pillow_images import saved
+from underprint.pictures import Pixels, read
+from underprint.pictures.operations import through_jpeg
 from underprint.watermark.detection import detect
 from underprint.watermark.evidence_map import mark_map
 from underprint.watermark.luma import psnr_between
@@ -50,4 +50,4 @@ def _edited(picture: Pixels) -> Pixels:
     turn = cv2.getRotationMatrix2D((width / 2, height / 2), ROTATION, 1)
     turn[:, 2] -= (width - kept[0]) / 2, (height - kept[1]) / 2
     cropped = cv2.warpAffine(picture, turn, kept, flags=cv2.INTER_CUBIC)
-    return read(saved(Raster(cropped), "JPEG", quality=JPEG_QUALITY)).raster.colour
+    return through_jpeg(cropped, JPEG_QUALITY)

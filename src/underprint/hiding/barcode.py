@@ -7,8 +7,8 @@ import math
 import numpy as np
 
 from underprint.errors import OptionError
-from underprint.hiding.contents import resized
 from underprint.pictures import Picture, Pixels, as_raster
+from underprint.pictures.operations import resized
 
 CELL_PIXELS = 4
 

@@ -17,6 +17,7 @@ from underprint.hiding.memory import container_pixels, file_too_large
 from underprint.hiding.packing import MAX_FILE_BYTES
 from underprint.keys import Key
 from underprint.pictures import PictureFile, Pixels, Raster, StrPath, to_depth
+from underprint.pictures.conversion import in_srgb
 
 Paths = StrPath | Sequence[StrPath]
 
@@ -70,16 +71,13 @@ def hide_file(
     formats = [_surviving_format(path, chosen) for path in outputs]
     _check_outputs(outputs, covers + secrets, force)
 
-    # As a new file: a JPEG cover's own tables and orientation would coarsen or move the blocks that hold the secret.
-    files = [replace(pictures.read(path), format="") for path in covers]
-    losses = [loss for pair in zip(files, formats, strict=True) for loss in pictures.check_losses(*pair, allow_loss)]
+    cover_files = [pictures.read(path) for path in covers]
     contents, each = [_read_secret(path, exact, allow_loss) for path in secrets], len(secrets) // len(keys)
     parcels = [Parcel(key, contents[n * each : (n + 1) * each]) for n, key in enumerate(keys)]  # type: ignore[arg-type]
-    containers = chosen.hide([_cover_pixels(*pair) for pair in zip(files, formats, strict=True)], parcels)
-    encoded = [_encoded(*each_one) for each_one in zip(files, containers, formats, strict=True)]
+    encoded, losses = container_files(cover_files, formats, parcels, chosen, allow_loss)
     for path, data in zip(outputs, encoded, strict=True):
         pictures.write_atomic(path, data, force)
-    return Hidden(chosen.name, outputs, list(dict.fromkeys(losses)))
+    return Hidden(chosen.name, outputs, losses)
 
 
 def reveal_file(
@@ -106,11 +104,23 @@ def reveal_file(
     return Revealed(method, outputs)
 
 
-def secret_raster(picture: PictureFile, allow_loss: bool) -> Raster:
+def container_files(
+    covers: list[PictureFile], formats: list[str], parcels: list[Parcel], method: methods.Method, allow_loss: bool
+) -> tuple[list[bytes], list[str]]:
+    """Each cover's container in its format, and what they leave out."""
+    # As new files: a JPEG cover's own tables and orientation would coarsen or move the blocks that hold the secret.
+    pairs = [(replace(cover, format=""), format) for cover, format in zip(covers, formats, strict=True)]
+    losses = [loss for pair in pairs for loss in pictures.check_losses(*pair, allow_loss)]
+    containers = method.hide([_cover_pixels(*pair) for pair in pairs], parcels)
+    encoded = [_encoded(*pair, container) for pair, container in zip(pairs, containers, strict=True)]
+    return encoded, list(dict.fromkeys(losses))
+
+
+def picture_secret(picture: PictureFile, allow_loss: bool) -> Pixels:
     """The part of a file that is hidden as a picture, unless that would lose frames or the like unasked."""
     if not allow_loss and (lost := [loss.what for loss in picture.losses if loss.serious]):
         raise PictureError(f"the secret would lose {lost[0]}; keep it with --exact, or use --allow-loss")
-    return picture.raster
+    return secret_pixels(in_srgb(picture))
 
 
 def _paths(given: Paths) -> list[Path]:
@@ -136,12 +146,13 @@ def _surviving_format(path: Path, method: methods.Method) -> str:
 
 
 def _cover_pixels(file: PictureFile, format: str) -> Pixels:
-    """As they will be read back: WebP has no grey."""
-    pixels = to_depth(file.raster.colour, np.uint8)
+    """As they will be read back: inks become RGB, and WebP has no grey."""
+    raster = in_srgb(file) if file.metadata.icc_space == b"CMYK" else file.raster
+    pixels = to_depth(raster.colour, np.uint8)
     return pixels.repeat(3, 2) if format == "WEBP" and pixels.shape[2] == 1 else pixels
 
 
-def _encoded(file: PictureFile, container: Pixels, format: str) -> bytes:
+def _encoded(file: PictureFile, format: str, container: Pixels) -> bytes:
     if format in _LOSSLESS_FORMATS:
         return pictures.encode(file, container, format, exact=True)
     plain = replace(file, raster=file.raster.at_depth(np.uint8), metadata=file.metadata.for_channels(3))
@@ -156,7 +167,7 @@ def _read_secret(path: Path, exact: bool, allow_loss: bool) -> Secret:
             if pictures.has_picture_extension(path) and path.is_file():
                 raise PictureError(f"{error}; or hide the file as it is, with --exact") from error
         else:
-            return secret_pixels(secret_raster(picture, allow_loss))
+            return picture_secret(picture, allow_loss)
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise file_too_large()

@@ -12,11 +12,12 @@ from PIL import Image
 from underprint import pictures
 from underprint.errors import CapacityError, OptionError, PictureError
 from underprint.hiding import methods
-from underprint.hiding.contents import Floats, Parcel, Secret, added, secret_pixels
+from underprint.hiding.contents import Floats, Parcel, Secret, secret_pixels
 from underprint.hiding.packing import MAX_FILE_BYTES
 from underprint.hiding.tensors import batched, is_batch, unbatched
 from underprint.keys import Key
 from underprint.pictures import Picture, PictureT, Pixels, Raster, StrPath, as_raster, to_depth
+from underprint.pictures.operations import added
 from underprint.pictures.pillow_images import to_image
 from underprint.pictures.raster import check_size
 

@@ -6,13 +6,15 @@ import math
 import struct
 import zlib
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from underprint import pictures
 from underprint.errors import CapacityError, PictureError
-from underprint.hiding.contents import Secret, resized, size_of
+from underprint.hiding.contents import Secret
 from underprint.pictures import Pixels, Raster
+from underprint.pictures.operations import resized, size_of
 from underprint.pictures.pillow_images import saved
 from underprint.pictures.raster import check_size
 
@@ -34,6 +36,8 @@ _SAMPLE_PIXELS, _SAMPLE_ROWS = 2**17, 32
 _MAX_SIDE, _MIN_PIXELS = 16383, 16 * 16
 _QUICK_PIXELS = 2**20
 _JPEG_BITS_PER_PIXEL = 3
+_USUAL_SLOPE = 0.035  # how the logarithm of the size grows with each point of quality
+_FULL_ENOUGH = 0.94
 
 
 def pack_file(content: bytes, budget: int) -> bytes | None:
@@ -126,18 +130,30 @@ def _fitted(pixels: Pixels, budget: int, shape: bytes, coder: _Coder, qualities:
     sample = pixels[np.arange(len(pixels)) // _SAMPLE_ROWS % stride == stride // 2]
     allowed = budget * len(sample) / len(pixels)
     while qualities:
-        best, low, high = None, 0, len(qualities)
-        while low < high:
-            middle = (low + high) // 2
-            trial = coded(sample, qualities[middle])
-            if len(trial) <= allowed:
-                best, low = trial, middle + 1
-            else:
-                high = middle
-        if best is None or stride == 1:
-            return best
-        whole = coded(pixels, qualities[low - 1])
+        if not (found := _filling(partial(coded, sample), qualities, allowed)):
+            return None
+        index, best = found
+        whole = best if stride == 1 else coded(pixels, qualities[index])
         if len(whole) <= budget:
             return whole
-        allowed, qualities = 0.97 * len(best) * budget / len(whole), qualities[: low - 1]
+        allowed, qualities = 0.97 * len(best) * budget / len(whole), qualities[:index]
     return None
+
+
+def _filling(coded: Callable[[int], bytes], qualities: range, allowed: float) -> tuple[int, bytes] | None:
+    """The index of a quality that all but fills `allowed`, and its bytes. Sizes grow about exponentially."""
+    best, low, high = None, 0, len(qualities)
+    index, slope, last = 2 * high // 3, _USUAL_SLOPE, None
+    while low < high:
+        trial = coded(qualities[index])
+        if len(trial) > allowed:
+            high = index
+        elif len(trial) < _FULL_ENOUGH * allowed:
+            best, low = (index, trial), index + 1
+        else:
+            return index, trial
+        excess = math.log(len(trial) / (math.sqrt(_FULL_ENOUGH) * max(allowed, 1)))
+        if last:
+            slope = max((excess - last[1]) / (index - last[0]), _USUAL_SLOPE / 4)
+        last, index = (index, excess), min(max(low, round(index - excess / slope)), high - 1)
+    return best

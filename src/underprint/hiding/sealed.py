@@ -11,11 +11,12 @@ import numpy as np
 
 from underprint.errors import CapacityError, NothingHiddenError, OptionError, PictureError
 from underprint.hiding import packing
-from underprint.hiding.contents import Lane, Parcel, Secret, size_of
+from underprint.hiding.contents import Lane, Parcel, Secret
 from underprint.hiding.digits import Samples, Scatter, capacity, digits_per_word
 from underprint.hiding.keyed_draws import TAG_BYTES, Cipher
 from underprint.keys import Key
 from underprint.pictures import Pixels
+from underprint.pictures.operations import size_of
 
 VERSION = 1
 MAX_RECIPIENTS, MAX_COVERS = 8, 255

@@ -11,6 +11,7 @@ from typing import Any, Unpack
 
 from underprint.atomic import StrPath
 from underprint.errors import OptionError, UnderprintError
+from underprint.extras import need_extra
 from underprint.keys import Key
 from underprint.ledger import Ledger, RecordedCopy
 from underprint.pictures import Picture, Source, check_destination, format_for, write_atomic
@@ -114,10 +115,9 @@ def _active_manifest(store: bytes) -> dict[str, Any]:
 @contextmanager
 def _library(task: str) -> Iterator[tuple[Any, Any]]:
     """c2pa-python, and settings under which it asks no other host for anything."""
-    try:
-        import c2pa
-    except ImportError:
-        raise OptionError("this needs c2pa-python; install it with: pip install 'underprint[c2pa]'") from None
+    need_extra("c2pa", "C2PA")
+    import c2pa
+
     try:
         with c2pa.Context.from_dict(_SETTINGS) as context:
             yield c2pa, context

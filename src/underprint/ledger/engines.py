@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import importlib.util
 import sqlite3
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from sqlalchemy import URL, Engine, NullPool, create_engine, make_url
 from sqlalchemy.exc import ArgumentError
 
 from underprint.errors import LedgerError
+from underprint.extras import need_extra
 
 _PATIENCE_SECONDS = 120
 _CONNECT_SECONDS = 10
@@ -54,8 +54,7 @@ def _sqlite_engine(path: Path) -> Engine:
 
 
 def _postgres_engine(url: URL) -> Engine:
-    if importlib.util.find_spec("psycopg") is None:
-        raise LedgerError("a PostgreSQL ledger needs psycopg; install it with: pip install 'underprint[postgres]'")
+    need_extra("postgres", "a PostgreSQL ledger")
     query = {"connect_timeout": str(_CONNECT_SECONDS), **url.query}
     return create_engine(
         url.set(drivername="postgresql+psycopg", query=query), pool_pre_ping=True, hide_parameters=True

@@ -6,10 +6,11 @@ from underprint.pictures.conversion import check_losses, losses_in
 from underprint.pictures.files import Source, encode, read, read_for_detection
 from underprint.pictures.memory import Picture, PictureT, as_raster, like
 from underprint.pictures.picture_file import Loss, PictureFile
-from underprint.pictures.raster import MAX_PIXELS, Pixels, Raster, quantised, to_depth, white_level
+from underprint.pictures.raster import LUMA, MAX_PIXELS, Pixels, Raster, quantised, to_depth, white_level
 from underprint.pictures.storage import check_destination, write_atomic
 
 __all__ = [
+    "LUMA",
     "MAX_PIXELS",
     "Loss",
     "Picture",

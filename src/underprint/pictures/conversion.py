@@ -54,14 +54,34 @@ def fitted(raster: Raster, metadata: Metadata, target: Format) -> tuple[Raster, 
     """The nearest picture that `target` can hold."""
     if _needs_srgb(raster, metadata, target):
         raster, metadata = _in_srgb(raster, metadata.icc), replace(metadata, icc=b"")
-    if raster.alpha is not None and "alpha" not in target.holds and "cutout" not in target.holds:
-        raster = _on_white(raster)
+    if "alpha" not in target.holds and "cutout" not in target.holds:
+        raster = on_white(raster)
     if isinstance(raster.native, Palette) and "palette" not in target.holds:
         raster = replace(raster, native=None)
     if raster.colour.dtype != np.uint8 and raster.colour.dtype.name not in target.holds:
         deepest = raster.at_depth(np.uint16 if "uint16" in target.holds else np.uint8)
         raster = _with_8_bit_inks(raster, deepest)
     return raster, metadata
+
+
+def in_srgb(picture: PictureFile) -> Raster:
+    """Pixels that need no profile to look right. One that cannot be applied is ignored, as viewers ignore it."""
+    from PIL import ImageCms
+
+    raster, profile = picture.raster, picture.metadata.icc
+    try:
+        if not profile or (picture.metadata.icc_space == b"RGB " and _is_srgb(profile)):
+            return raster
+        converted = _in_srgb(raster, profile)
+    except (OSError, ImageCms.PyCMSError):
+        return raster
+    return replace(converted, colour=converted.colour[..., : raster.colour.shape[2]])
+
+
+def _is_srgb(profile: bytes) -> bool:
+    """There are many sRGB profiles, and each would move some samples by a level."""
+    colours = np.stack(np.meshgrid(*[np.arange(0, 256, 17, dtype=np.uint8)] * 3), axis=-1).reshape(1, -1, 3)
+    return bool(np.abs(np.subtract(_in_srgb(Raster(colours), profile).colour, colours, dtype=int)).mean() < 0.5)
 
 
 def _needs_srgb(raster: Raster, metadata: Metadata, target: Format) -> bool:
@@ -94,8 +114,10 @@ def _in_srgb(raster: Raster, profile: bytes) -> Raster:
     return Raster(np.asarray(converted), shallow.alpha)
 
 
-def _on_white(raster: Raster) -> Raster:
-    assert raster.alpha is not None
+def on_white(raster: Raster) -> Raster:
+    """Without transparency."""
+    if raster.alpha is None:
+        return raster
     white = np.float32(white_level(raster.colour.dtype))
     blended = quantised(white - (white - raster.colour) * (raster.alpha[..., None] / white), raster.colour.dtype)
     return replace(raster.recoloured(blended), alpha=None) if isinstance(raster.native, Inks) else Raster(blended)

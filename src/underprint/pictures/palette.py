@@ -11,10 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from underprint.pictures.orientation import turned_pixels
-from underprint.pictures.raster import Pixels, Raster
+from underprint.pictures.raster import LUMA, Pixels, Raster
 
 _ENTRIES = 256
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _MAX_SHIFT = 24
 _SHIFTS = np.arange(-_MAX_SHIFT, _MAX_SHIFT + 1)
 # An entry further than this from the wanted colour would show as a speck, so it is not dithered in.
@@ -39,7 +38,7 @@ class Palette:
 
     def recoloured(self, old_colour: Pixels, new_colour: Pixels) -> Palette:
         """Follow the change of brightness as closely as 256 entries allow. Every pixel keeps its alpha."""
-        shifts = np.rint(np.subtract(new_colour, old_colour, dtype=np.float32) @ _LUMA).clip(-_MAX_SHIFT, _MAX_SHIFT)
+        shifts = np.rint(np.subtract(new_colour, old_colour, dtype=np.float32) @ LUMA).clip(-_MAX_SHIFT, _MAX_SHIFT)
         wishes = self.indices.astype(np.int32) * len(_SHIFTS) + (shifts.astype(np.int32) + _MAX_SHIFT)
         counts = np.bincount(wishes.ravel(), minlength=len(self.entries) * len(_SHIFTS)).reshape(-1, len(_SHIFTS))
         wanted = np.repeat(self.entries[:, None].astype(np.float32), len(_SHIFTS), axis=1)
@@ -68,7 +67,7 @@ def _with_twins(used: Pixels, wanted: Pixels, counts: Pixels) -> Pixels:
 def _brackets(entries: Pixels, wanted: Pixels) -> tuple[Pixels, Pixels, Pixels]:
     """For each wanted colour: the nearest darker entry, the nearest brighter one, and the brighter one's share."""
     offsets = entries[None, :, :3] - wanted[:, None, :3]
-    excess = offsets @ _LUMA
+    excess = offsets @ LUMA
     distance = np.where(entries[:, 3] == wanted[:, 3:], np.linalg.norm(offsets, axis=2), np.inf)
     nearest = distance.argmin(axis=1)
 

@@ -13,6 +13,9 @@ from underprint.errors import PictureError
 Pixels = NDArray[Any]
 
 MAX_PIXELS = 256_000_000
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # of red, green and blue, as in JPEG
+
+_pixel_limit = MAX_PIXELS
 
 
 class Native(Protocol):
@@ -107,11 +110,17 @@ def from_bits(samples: Pixels, bits: int) -> Pixels:
     return quantised(samples * np.float32(white_level(dtype) / (2**bits - 1)), dtype)
 
 
+def lower_pixel_limit(pixels: int) -> None:
+    """For the rest of this process, which must be one that works for others."""
+    global _pixel_limit
+    _pixel_limit = min(pixels, MAX_PIXELS)
+
+
 def check_size(height: int, width: int) -> None:
     """Refuse a picture that is empty or past the limit; called before its pixels are decoded."""
     if height < 1 or width < 1:
         raise PictureError(f"the picture is empty ({width}x{height} pixels)")
-    if height * width > MAX_PIXELS:
+    if height * width > _pixel_limit:
         raise PictureError(
-            f"the picture has {width}x{height} pixels, over the limit of {MAX_PIXELS // 10**6} megapixels"
+            f"the picture has {width}x{height} pixels, over the limit of {_pixel_limit // 10**6} megapixels"
         )

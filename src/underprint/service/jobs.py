@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-import numpy as np
-
-from underprint import hiding, pictures
+from underprint import pictures
 from underprint.errors import NothingHiddenError, OptionError, PictureError
 from underprint.hiding import methods
-from underprint.hiding.files import secret_raster
-from underprint.hiding.memory import container_pixels
+from underprint.hiding.contents import Parcel
+from underprint.hiding.files import container_files, picture_secret
+from underprint.hiding.memory import as_secret, container_pixels
 from underprint.keys import Key
 from underprint.ledger import Record, Trace
 from underprint.pictures.catalogue import SIGNATURE_BYTES, identify
@@ -91,11 +90,10 @@ def bindings_in(picture: bytes, *, ledgers: dict[LedgerAddress, list[Key]]) -> l
 
 def hide(cover: bytes, secret: bytes, *, key: Key, method: str, as_picture: bool, allow_loss: bool) -> Made:
     """The container is a PNG, which every method survives."""
-    file = replace(pictures.read(cover), format="")
-    left_out = pictures.check_losses(file, "PNG", allow_loss)
-    content = secret_raster(pictures.read(secret), allow_loss).channels() if as_picture else secret
-    container = hiding.hide(pictures.to_depth(file.raster.colour, np.uint8), content, key, method)
-    return Made(pictures.encode(file, container, "PNG", exact=True), "PNG", {"method": method, "left_out": left_out})
+    chosen, file = methods.choose(method, None, [key]), pictures.read(cover)
+    content = picture_secret(pictures.read(secret), allow_loss) if as_picture else as_secret(secret)
+    (container,), left_out = container_files([file], ["PNG"], [Parcel(key, [content])], chosen, allow_loss)
+    return Made(container, "PNG", {"method": method, "left_out": left_out})
 
 
 def reveal(container: bytes, *, keys: list[Key], number: int) -> Made:

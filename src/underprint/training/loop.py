@@ -36,8 +36,8 @@ class Task(Protocol):
     def rate(self, step: int, steps: int) -> float:
         """The share of the full learning rate to use at `step`."""
 
-    def loss(self) -> Tensor:
-        """The loss of one batch, drawn with PyTorch's generator."""
+    def loss(self, progress: float) -> Tensor:
+        """The loss of one batch, drawn with PyTorch's generator. `progress` is the share of the steps taken."""
 
     def validate(self) -> dict[str, float]:
         """Figures on held-out pictures, for the curves."""
@@ -72,7 +72,7 @@ def train(task: Task, steps: int, folder: Path, settings: Mapping[str, object], 
             torch.manual_seed(seed * 2**24 + step)
             for group, full_rate in zip(_groups(optimizers), full_rates, strict=True):
                 group["lr"] = full_rate * task.rate(step, steps)
-            losses.append(_step(task, optimizers))
+            losses.append(_step(task, optimizers, (step - 1) / steps))
             on_curve = step == steps or step % math.ceil(steps / CURVE_POINTS) == 0
             if on_curve:
                 curves.append({"step": step, "loss": sum(losses) / len(losses), **_validated(task)})
@@ -90,10 +90,10 @@ def _groups(optimizers: Sequence[torch.optim.Optimizer]) -> list[dict[str, Any]]
     return [group for optimizer in optimizers for group in optimizer.param_groups]
 
 
-def _step(task: Task, optimizers: Sequence[torch.optim.Optimizer]) -> float:
+def _step(task: Task, optimizers: Sequence[torch.optim.Optimizer], progress: float) -> float:
     task.model.train()
     task.model.zero_grad()
-    loss = task.loss()
+    loss = task.loss(progress)
     torch.autograd.backward(loss)
     if not nn.utils.clip_grad_norm_(task.model.parameters(), GRADIENT_LIMIT).isfinite():
         raise OptionError("training diverged, and the last checkpoint is kept; start again with a lower --rate")

@@ -13,8 +13,9 @@ from tqdm import tqdm
 from underprint import pictures
 from underprint.batch.walk import find_pictures
 from underprint.errors import OptionError, PictureError
-from underprint.hiding.contents import opaque_rgb, secret_pixels
+from underprint.hiding.contents import secret_pixels
 from underprint.pictures import Pixels, StrPath
+from underprint.pictures.operations import opaque_rgb
 
 SMALLEST_VIEW = 0.6  # of each side
 

@@ -13,7 +13,7 @@ from underprint.keys import Key
 from underprint.pictures import PictureT, Pixels, Raster, as_raster, like
 from underprint.watermark.detection import Finding, examine, is_tensor
 from underprint.watermark.luma import psnr_between
-from underprint.watermark.network import BatchNetwork, network_for
+from underprint.watermark.network import begun_together, network_for
 from underprint.watermark.options import checked_alpha, checked_effort, checked_psnr
 from underprint.watermark.payload import Packed, Payload, pack
 from underprint.watermark.results import Detection
@@ -115,10 +115,8 @@ def mark_many(
     """`mark` for pictures of any sizes, which a trained key works on together. A refusal gives its picture's index."""
     originals, network = list(pictures), network_for(key)
     rasters = [as_raster(picture) for picture in originals]
-    all_tries: Iterable[Iterator[Pixels] | None] = [None] * len(rasters)
-    if isinstance(network, BatchNetwork):
-        packed = None if payload is None else pack(payload)
-        all_tries = network.embed_each(rasters, packed, checked_psnr(psnr), checked_effort(effort))
+    payloads = [None if payload is None else pack(payload)] * len(rasters)
+    all_tries = begun_together(network, rasters, payloads, checked_psnr(psnr), checked_effort(effort))
     marked = functools.partial(mark_raster, payload=payload, psnr=psnr, alpha=alpha, effort=effort)
     copies = []
     for index, (picture, raster, tries) in enumerate(zip(originals, rasters, all_tries, strict=True)):

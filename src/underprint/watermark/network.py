@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import functools
-import importlib.util
 from collections.abc import Iterator, Sequence
 from typing import Protocol, runtime_checkable
 
 from underprint.errors import OptionError
+from underprint.extras import need_extra
 from underprint.keys import Key
 from underprint.pictures import Pixels, Raster
 from underprint.watermark.instant.network import InstantNetwork
 from underprint.watermark.payload import Packed
 from underprint.watermark.results import Evidence
 from underprint.watermark.trained.key import TrainedKey
-
-_TRAINED_KEYS_NEED = ("torch", "safetensors")
 
 
 class Network(Protocol):
@@ -36,9 +34,18 @@ class BatchNetwork(Protocol):
     """A network that marks several pictures faster together than one by one."""
 
     def embed_each(
-        self, rasters: Sequence[Raster], payload: Packed | None, psnr: float | None, effort: int
+        self, rasters: Sequence[Raster], payloads: Sequence[Packed | None], psnr: float | None, effort: int
     ) -> Iterator[Iterator[Pixels]]:
         """What `embed` gives, for each picture in turn."""
+
+
+def begun_together(
+    network: Network, rasters: Sequence[Raster], payloads: Sequence[Packed | None], psnr: float | None, effort: int
+) -> Iterator[Iterator[Pixels]]:
+    """What `embed` gives for each picture, by way of batches if the network gains from them."""
+    if isinstance(network, BatchNetwork):
+        return network.embed_each(rasters, payloads, psnr, effort)
+    return (network.embed(*pair, psnr, effort) for pair in zip(rasters, payloads, strict=True))
 
 
 def network_for(key: Key) -> Network:
@@ -52,8 +59,7 @@ def network_for(key: Key) -> Network:
 def _network_for(key: Key) -> Network:
     if not isinstance(key, TrainedKey):
         return InstantNetwork(key)
-    if missing := [name for name in _TRAINED_KEYS_NEED if importlib.util.find_spec(name) is None]:
-        raise OptionError(f"a trained key needs {missing[0]}; install it with: pip install 'underprint[train]'")
+    need_extra("train", "a trained key", "torch", "safetensors")
     from underprint.watermark.trained.network import TrainedNetwork
 
     return TrainedNetwork(key)

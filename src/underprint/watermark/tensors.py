@@ -9,19 +9,19 @@ from torch import Tensor
 
 from underprint.errors import AlreadyMarkedError, CapacityError, PayloadError, PictureError, UnderprintError
 from underprint.keys import Key
-from underprint.pictures import Pixels, Raster, as_raster
+from underprint.pictures import LUMA, Pixels, Raster, as_raster
 from underprint.pictures.raster import check_size
 from underprint.watermark.detection import Finding, Keys, distinct_keys, examine
 from underprint.watermark.instant.network import InstantNetwork, shape_problem
 from underprint.watermark.marking import mark_raster
-from underprint.watermark.network import network_for
+from underprint.watermark.network import begun_together, network_for
 from underprint.watermark.options import checked_alpha, checked_effort, checked_psnr
 from underprint.watermark.payload import Payload, pack
 from underprint.watermark.results import Detection
 
 Payloads = Payload | list[Any] | tuple[Payload | None, ...] | None
 
-_LUMA_WEIGHTS = {1: (1.0,), 3: (0.299, 0.587, 0.114)}
+_LUMA_WEIGHTS = {1: [1.0], 3: LUMA.tolist()}
 _CHUNK = {"cpu": 2}  # pictures a pass: the CPU gains nothing from more, and falls out of its cache
 _DEVICE_CHUNK = 64
 _OVERSHOOT = 0.01
@@ -67,11 +67,13 @@ def mark_each(
 
     # The few that the shared pass left go one by one, which tries harder and knows why it failed.
     errors: list[UnderprintError | None] = [None] * len(batch)
-    for index in (index for index, finished in enumerate(done) if not finished):
+    left = [index for index, finished in enumerate(done) if not finished]
+    rasters = [_host_raster(batch[index]) for index in left]
+    all_tries = begun_together(network, rasters, [packed[index] for index in left], psnr, effort)
+    for index, raster, tries in zip(left, rasters, all_tries, strict=True):
         try:
-            raster = _host_raster(batch[index])
             marked[index] = mark_raster(
-                raster, key, store, payload=payloads[index], psnr=psnr, alpha=alpha, effort=effort
+                raster, key, store, payload=payloads[index], psnr=psnr, alpha=alpha, effort=effort, tries=tries
             ).stored
         except (AlreadyMarkedError, CapacityError) as error:
             marked[index], errors[index] = batch[index], error

@@ -1,8 +1,10 @@
-"""Each endpoint's time for one caller, beside the library's for the same work from file to file."""
+"""The time of each feature for one caller, from file to file: in the library, the command and the service."""
 
 from __future__ import annotations
 
 import itertools
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -14,9 +16,11 @@ from underprint.bench.service.scratch_server import ScratchServer
 from underprint.errors import UnderprintError
 from underprint.hiding import hide_file, reveal_file
 from underprint.ledger import DEFAULT_OWNER
+from underprint.pictures import name_for_copy
 from underprint.watermark.detection import detect
 
 _REPEATS = 5
+_COLUMNS = ("library_ms", "command_ms", "service_ms")
 
 
 def measure(folder: Path, paths: list[Path], secret: bytes) -> Iterator[dict[str, object]]:
@@ -29,8 +33,8 @@ def measure(folder: Path, paths: list[Path], secret: bytes) -> Iterator[dict[str
         for path in paths:
             for name, calls in _calls(server, path, folder).items():
                 tries = [[_milliseconds(call) for call in calls] for _ in range(_REPEATS)]
-                library, service = map(min, zip(*tries, strict=True))
-                yield {"path": str(path), "endpoint": name, "library_ms": library, "service_ms": service}
+                best = zip(_COLUMNS, map(min, zip(*tries, strict=True)), strict=True)
+                yield {"path": str(path), "endpoint": name, **dict(best)}
 
 
 def _calls(server: ScratchServer, path: Path, folder: Path) -> dict[str, list[Callable[[], object]]]:
@@ -39,25 +43,44 @@ def _calls(server: ScratchServer, path: Path, folder: Path) -> dict[str, list[Ca
     server.host.vault.allow(DEFAULT_OWNER, key.fingerprint, public=True, public_manifests=None)
     secret, container = folder / "secret.jpg", folder / "container.png"
     picture, recipients = path.read_bytes(), map(str, itertools.count())
-    marked = ledger.mark(picture, key).data
+    copy, key_file, revealed = folder / f"copy{name_for_copy(path).suffix}", folder / "me.key", folder / "revealed.png"
+    marked = ledger.mark_file(path, copy, key, force=True).data
+    if not key_file.exists():
+        key.save(key_file)
 
     def ask(route: str, **fields: object) -> None:
         if (answer := client.upload(route, **fields)).status != 200:
             raise UnderprintError(f"{path}: {answer.json()['detail']}")
 
+    def run(*words: str | Path) -> None:
+        command = [sys.executable, "-m", "underprint", *map(str, words), "--key", str(key_file), "--force"]
+        if (result := subprocess.run(command, capture_output=True, text=True)).returncode > 1:
+            raise UnderprintError(result.stderr.strip())
+
     return {
         "mark": [
-            lambda: ledger.mark(picture, key, recipient=next(recipients)),
+            lambda: ledger.mark_file(path, copy, key, recipient=next(recipients), force=True),
+            lambda: run("mark", path, "--to", next(recipients), "--ledger", server.ledger, "-o", copy),
             lambda: ask("mark", picture=picture, recipient=next(recipients)),
         ],
-        "detect": [lambda: ledger.trace(marked, key), lambda: ask("detect", picture=marked)],
-        "check, unmarked": [lambda: detect(picture, key), lambda: ask("check", picture=picture)],
+        "detect": [
+            lambda: ledger.trace(marked, key),
+            lambda: run("detect", copy, "--ledger", server.ledger),
+            lambda: ask("detect", picture=marked),
+        ],
+        "check, unmarked": [
+            lambda: detect(picture, key),
+            lambda: run("detect", path),
+            lambda: ask("check", picture=picture),
+        ],
         "hide": [
             lambda: hide_file(path, secret, key, container, force=True),
+            lambda: run("hide", path, secret, "-o", container),
             lambda: ask("hide", cover=picture, secret=secret.read_bytes()),
         ],
         "reveal": [
-            lambda: reveal_file(container, key, folder / "revealed.png", force=True),
+            lambda: reveal_file(container, key, revealed, force=True),
+            lambda: run("reveal", container, "-o", revealed),
             lambda: ask("reveal", container=container.read_bytes()),
         ],
     }

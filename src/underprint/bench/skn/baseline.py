@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import importlib.util
-
 import torch
 from torch import Tensor, nn
 
@@ -17,11 +15,6 @@ NAME = "Whitened ResNet-50 (stand-in)"
 
 _WHITENING_PHOTOS = 2000
 _IMAGENET_MEAN, _IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-
-
-def check_available() -> None:
-    if importlib.util.find_spec("transformers") is None:
-        raise OptionError("the baseline needs: pip install 'underprint[baselines]'; or leave it out with --no-baseline")
 
 
 class WhitenedBackbone(nn.Module):

@@ -12,6 +12,7 @@ from underprint.bench.skn.marks import ALPHA, FAINT_PSNR, LEVELS, PAPER_PSNR, sh
 from underprint.bench.skn.study import Study
 from underprint.bench.tables import Table
 from underprint.pictures import Pixels, Raster, quantised
+from underprint.pictures.operations import through_jpeg
 
 
 def _blurred(colour: Pixels, kernel: float) -> Pixels:
@@ -34,8 +35,7 @@ def _centre(colour: Pixels, area: float) -> Pixels:
 
 
 def _compressed(colour: Pixels, quality: float) -> Pixels:
-    _, data = cv2.imencode(".jpg", colour[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, int(quality)])
-    return np.asarray(cv2.imdecode(data, cv2.IMREAD_COLOR))[..., ::-1].copy()
+    return through_jpeg(colour, int(quality))
 
 
 GRID: dict[str, tuple[Callable[[Pixels, float], Pixels], tuple[float, ...]]] = {

@@ -16,6 +16,7 @@ import torch
 from underprint.bench.skn import baseline
 from underprint.bench.skn.marks import OPTIMISERS, PAPER_PSNR, Marks, signatures_for
 from underprint.errors import OptionError
+from underprint.extras import need_extra
 from underprint.keys import Key
 from underprint.pictures import Raster, StrPath
 from underprint.stats.normality import Samples
@@ -56,7 +57,7 @@ class Study:
         if self.count is not None and self.count < 1:
             raise OptionError(f"the count must be at least 1, not {self.count}")
         if self.with_baseline:
-            baseline.check_available()
+            need_extra("baselines", "the baseline, which --no-baseline leaves out,")
 
     def rasters_in(self, folder: StrPath) -> list[Raster]:
         crops = Photos.from_folder(folder, self.recipe.design.side, self.count).centres()

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from underprint.hiding.contents import resized, through_jpeg
 from underprint.pictures import Pixels, quantised
+from underprint.pictures.operations import resized, through_jpeg
 
 PHOTO_SIZE = (480, 640)
 MAX_TILT = 45

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -14,10 +13,11 @@ from underprint.bench.udh import published, speed
 from underprint.bench.udh.camera import MAX_TILT, photograph
 from underprint.errors import CapacityError, NothingHiddenError, OptionError
 from underprint.hiding import barcode, hide, hide_for, hide_many, reveal, reveal_many
-from underprint.hiding.contents import Size, added, resized, size_of, through_jpeg
 from underprint.keys import Key
 from underprint.pictures import Pixels, StrPath
+from underprint.pictures.operations import Size, added, resized, size_of, through_jpeg
 from underprint.training.squares import load_squares, picture_files
+from underprint.watermark.luma import psnr_between
 
 SIDE = 128
 BARCODE_BYTES = 32
@@ -33,7 +33,7 @@ def apd(first: Pixels, second: Pixels) -> float:
 
 def psnr(first: Pixels, second: Pixels) -> float:
     """Capped at 60 dB, so that a lossless result does not swamp a mean."""
-    return min(60, 10 * math.log10(255**2 / max(1e-9, np.square(np.subtract(first, second, dtype=int)).mean())))
+    return min(60, psnr_between(first, second))
 
 
 class ShippedBench:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 
 from underprint.bench.tables import Table
-from underprint.errors import OptionError
+from underprint.extras import need_extra
 from underprint.hiding import METHODS, hide, reveal
 from underprint.keys import Key
 from underprint.pictures import Pixels
@@ -17,11 +17,9 @@ _REPEATS = 5
 
 
 def against_paper(cover: Pixels, secret: Pixels) -> Table:
-    try:
-        from underprint.training.udh.export import exported
-        from underprint.training.udh.paper import PaperDesign, PaperHiding
-    except ImportError as error:
-        raise OptionError("timing the paper's R needs the train extra: pip install 'underprint[train]'") from error
+    need_extra("train", "timing the paper's R")
+    from underprint.training.udh.export import exported
+    from underprint.training.udh.paper import PaperDesign, PaperHiding
 
     paper = exported(PaperHiding(PaperDesign()), "paper")
     baseline, key = _seconds(partial(paper.run, "reveal0", cover.transpose(2, 0, 1))), Key.generate()

@@ -11,9 +11,9 @@ import numpy as np
 
 from underprint.batch.walk import find_pictures
 from underprint.errors import CapacityError, OptionError, PictureError
-from underprint.hiding.contents import opaque_rgb
 from underprint.keys import Key
 from underprint.pictures import Pixels, read
+from underprint.pictures.operations import opaque_rgb
 from underprint.watermark.marking import mark
 from underprint.watermark.payload import Payload
 

@@ -11,7 +11,8 @@ from numpy.random import Generator
 
 from underprint.bench.udh.camera import photograph
 from underprint.bench.watermark.common import squashed
-from underprint.pictures import Pixels, quantised
+from underprint.pictures import Pixels, Raster, quantised, read
+from underprint.pictures.pillow_images import saved
 
 Edit = Callable[[Pixels, Generator], Pixels]
 
@@ -20,14 +21,8 @@ def chain(*edits: Edit) -> Edit:
     return lambda picture, draw: functools.reduce(lambda edited, edit: edit(edited, draw), edits, picture)
 
 
-def compress(quality: int, extension: str = ".jpg") -> Edit:
-    setting = cv2.IMWRITE_JPEG_QUALITY if extension == ".jpg" else cv2.IMWRITE_WEBP_QUALITY
-
-    def edit(picture: Pixels, _: Generator) -> Pixels:
-        data = cv2.imencode(extension, picture[..., ::-1], [setting, quality])[1]
-        return np.asarray(cv2.imdecode(data, cv2.IMREAD_COLOR_RGB))
-
-    return edit
+def compress(quality: int, format: str = "JPEG") -> Edit:
+    return lambda picture, _: read(saved(Raster(picture), format, quality=quality)).raster.colour
 
 
 def resized(picture: Pixels, across: float, down: float) -> Pixels:
@@ -154,7 +149,7 @@ GROUPS: dict[str, dict[str, Edit]] = {
     "everyday": {
         "none": lambda picture, _: picture,
         "JPEG 50": compress(50),
-        "WebP 75": compress(75, ".webp"),
+        "WebP 75": compress(75, "WEBP"),
         "upload": chain(lambda picture, _: fitted(picture, 1080, 0.9), compress(75)),
         "half size": resize(0.5),
         "stretch 1.1 to 1.4": stretch(1.1, 1.4),

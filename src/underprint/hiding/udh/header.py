@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import hmac
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
-from underprint.hiding.contents import Floats, Size
+from underprint.hiding.contents import Floats
 from underprint.hiding.keyed_draws import shuffle
-from underprint.hiding.udh.trellis import TrellisCode
 from underprint.keys import Key
+from underprint.pictures.operations import Size
+from underprint.trellis import TrellisCode
 
 NONCE_BYTES = 4
 MAX_SIDE = 2**14
@@ -20,9 +22,11 @@ MIN_CHIPS = 220
 
 _FIELD_BITS = (14, 14, 1, 7, 2)
 _FIELD_BYTES, _TAG_BYTES = 5, 4
-_BITS = 8 * (NONCE_BYTES + _FIELD_BYTES + _TAG_BYTES)
+_BYTES = NONCE_BYTES + _FIELD_BYTES + _TAG_BYTES
 _CODE = TrellisCode((0o765, 0o671, 0o513, 0o473))
-_CODED = _CODE.coded_length(_BITS)
+_STEPS = 8 * _BYTES + _CODE.memory
+_CODED = _STEPS * len(_CODE.generators)
+_LIST_SIZE = 64  # each one tried lets a wrong key through once in 2 ** 32
 
 
 @dataclass(frozen=True)
@@ -49,21 +53,35 @@ def chips(header: Header, key: Key, model: str, count: int) -> NDArray[np.int8]:
     body = header.nonce + _masked(fields.to_bytes(_FIELD_BYTES), header.nonce, key)
     message = np.unpackbits(np.frombuffer(body + _tag(body, key, model), np.uint8))
     coded_bits, signs = _layout(key, count)
-    sent: NDArray[np.int8] = _CODE.encode(message[None])[0, coded_bits] * signs
+    sent: NDArray[np.int8] = _CODE.encode(message[None]).ravel()[coded_bits].astype(np.int8) * signs
     return sent
 
 
-def first_valid(readings: list[Floats], key: Key, model: str) -> tuple[int, Header] | None:
-    """The index and header of the first of `readings`, each the evidence on a run of chips, whose tag holds."""
-    evidence = np.empty((len(readings), _CODED), np.float32)
-    for row, reading in zip(evidence, readings, strict=True):
-        coded_bits, signs = _layout(key, len(reading))
-        row[:] = np.bincount(coded_bits, reading * signs, _CODED)
-    for index, message in enumerate(np.packbits(_CODE.decode(evidence, _BITS), axis=1)):
-        body, tag = message[:-_TAG_BYTES].tobytes(), message[-_TAG_BYTES:].tobytes()
-        if hmac.compare_digest(tag, _tag(body, key, model)):
-            return index, _parsed(body, key)
+def read(reading: Floats, key: Key, model: str) -> Header | None:
+    """The likeliest header whose tag holds, given the evidence on a run of chips."""
+    for message, _ in islice(_CODE.ranked(_gathered(reading, key)), _LIST_SIZE):
+        if header := _opened(message.to_bytes(_BYTES), key, model):
+            return header
     return None
+
+
+def first_valid(readings: list[Floats], key: Key, model: str) -> tuple[int, Header] | None:
+    """The index and header of the first of `readings` whose likeliest header holds; quicker than to `read` each."""
+    messages = _CODE.likeliest(np.stack([_gathered(reading, key) for reading in readings]))
+    for index, message in enumerate(np.packbits(messages, axis=1)):
+        if header := _opened(message.tobytes(), key, model):
+            return index, header
+    return None
+
+
+def _gathered(reading: Floats, key: Key) -> Floats:
+    coded_bits, signs = _layout(key, len(reading))
+    return np.bincount(coded_bits, reading * signs, _CODED).astype(np.float32).reshape(_STEPS, -1)
+
+
+def _opened(message: bytes, key: Key, model: str) -> Header | None:
+    body, tag = message[:-_TAG_BYTES], message[-_TAG_BYTES:]
+    return _parsed(body, key) if hmac.compare_digest(tag, _tag(body, key, model)) else None
 
 
 def _parsed(body: bytes, key: Key) -> Header:
@@ -87,5 +105,5 @@ def _tag(body: bytes, key: Key, model: str) -> bytes:
 def _layout(key: Key, count: int) -> tuple[NDArray[np.intp], NDArray[np.int8]]:
     """Each chip's coded bit and sign. Bits are dealt one generator at a time, so a short run covers every step."""
     order, signs = shuffle(key, "udh/1/header", count)
-    generator, step = np.divmod(order % _CODED, _CODED // len(_CODE.generators))
+    generator, step = np.divmod(order % _CODED, _STEPS)
     return step * len(_CODE.generators) + generator, signs

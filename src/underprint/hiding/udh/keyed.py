@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from underprint.errors import CapacityError
-from underprint.hiding.contents import Floats, Lane, Size, opaque_rgb, resized, size_of
+from underprint.hiding.contents import Floats, Lane
 from underprint.hiding.keyed_draws import shuffle, signs
 from underprint.hiding.udh import header as headers
 from underprint.hiding.udh.header import Header
@@ -20,6 +20,7 @@ from underprint.hiding.udh.model_file import KeyedSpec, Model
 from underprint.hiding.udh.tiles import tiled
 from underprint.keys import Key
 from underprint.pictures import Pixels, quantised
+from underprint.pictures.operations import Size, opaque_rgb, resized, size_of
 
 SECRET_BLOCK = 4
 MAX_RECIPIENTS = 4
@@ -63,8 +64,8 @@ class Canvas:
 
     @property
     def pilot_carriers(self) -> int:
-        """A screen's model gives the first 3/8 of its header carriers to a pattern that it is found by."""
-        return self.model.spec.header_carriers * 3 // 8 if self.model.spec.medium == "screen" else 0
+        """A screen's model gives the first half of its header carriers to a pattern that it is found by."""
+        return self.model.spec.header_carriers // 2 if self.model.spec.medium == "screen" else 0
 
     def blocks(self, lane: Lane) -> NDArray[np.intp]:
         return np.arange(math.prod(self.grid))[lane.places]
@@ -138,12 +139,12 @@ class Canvas:
 
     def header_in(self, evidence: Floats, key: Key) -> Sighting | None:
         """The header for `key`, in whichever lane it is. `evidence` is planes x the window's blocks."""
-        blocks, (alone, *shared) = self.window_blocks(), Lane.up_to(MAX_RECIPIENTS)
-        for lanes in ([alone], shared):
-            readings = [evidence[:, blocks % lane.count == lane.index].ravel() for lane in lanes]
-            if found := headers.first_valid(readings, key, self.model.spec.name):
-                return Sighting(key, lanes[found[0]], found[1])
-        return None
+        if header := headers.read(evidence.ravel(), key, self.model.spec.name):
+            return Sighting(key, Lane(), header)
+        blocks, shared = self.window_blocks(), Lane.up_to(MAX_RECIPIENTS)[1:]
+        readings = [evidence[:, blocks % lane.count == lane.index].ravel() for lane in shared]
+        found = headers.first_valid(readings, key, self.model.spec.name)
+        return found and Sighting(key, shared[found[0]], found[1])
 
     def decode(self, container: Pixels, sighting: Sighting) -> Pixels:
         lane, header = sighting.lane, sighting.header

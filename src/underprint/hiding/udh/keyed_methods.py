@@ -10,12 +10,13 @@ import cv2
 import numpy as np
 
 from underprint.errors import CapacityError, OptionError, PictureError
-from underprint.hiding.contents import Floats, Lane, Parcel, Secret, Size, added, resized, size_of
+from underprint.hiding.contents import Floats, Lane, Parcel, Secret
 from underprint.hiding.udh import lattice, screen_search
 from underprint.hiding.udh.keyed import MAX_RECIPIENTS, Canvas, Message, Sighting
 from underprint.hiding.udh.model_file import KeyedSpec, Model
 from underprint.keys import Key
 from underprint.pictures import Pixels
+from underprint.pictures.operations import Size, added, resized, size_of
 
 MAX_PIXELS = 64_000_000
 ROBUST_PSNR = 34

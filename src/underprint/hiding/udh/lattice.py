@@ -18,9 +18,9 @@ from underprint.errors import CapacityError
 from underprint.hiding import packing
 from underprint.hiding.contents import Floats, Secret
 from underprint.hiding.keyed_draws import TAG_BYTES, Cipher, shuffle
-from underprint.hiding.udh.trellis import TrellisCode
 from underprint.keys import Key
-from underprint.pictures import Pixels
+from underprint.pictures import LUMA, Pixels
+from underprint.trellis import TrellisCode
 
 BLOCK = 8
 
@@ -36,10 +36,10 @@ STEPS = (_AT_50[:2], _AT_50[:10], _AT_50[:13], np.concatenate([_AT_50[:2], _AT_7
 
 _DCT = cv2.dct(np.eye(BLOCK, dtype=np.float32), flags=cv2.DCT_ROWS).T
 PATTERNS = np.stack([np.outer(_DCT[down], _DCT[across]).ravel() for down, across, _ in _COEFFICIENTS])
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _MID_GREY = 128
-_CODE = TrellisCode((0o171, 0o133), kept=(1, 1, 0, 1))
-_FRAME_BITS, _FRAMES_AT_ONCE = 512, 256
+_CODE = TrellisCode((0o171, 0o133))
+_KEPT = np.array([True, True, False, True])  # punctures it to a rate of 2/3
+_FRAME_BITS, _FRAMES_AT_ONCE = 512, 64
 _HEADROOM = 4  # levels kept clear of black and white, where a change would be clipped
 _PASSES = 4
 _BLOCKS_AT_ONCE = 2**13
@@ -64,6 +64,11 @@ def _frames(blocks: int, tier: int) -> tuple[int, int]:
     bits = blocks * (len(STEPS[tier]) - HEADER_COEFFICIENTS) * 2 // 3
     count = max(1, -(-bits // _FRAME_BITS))
     return count, max(0, bits // count // 2 * 2 - _CODE.memory)
+
+
+def _sent(bits: int) -> NDArray[np.bool_]:
+    """Steps x generators: which signs of a frame of `bits` are written."""
+    return np.resize(_KEPT, (bits + _CODE.memory, len(_CODE.generators)))
 
 
 def _room(blocks: int, tier: int) -> int:
@@ -95,8 +100,10 @@ class Lattice:
         count, bits = _frames(len(self.blocks), self.tier)
         places, signs = self._layout
         chips = evidence(container, self.blocks, self.tier)[:, HEADER_COEFFICIENTS:].ravel() * signs
-        frames = chips[places[: count * _CODE.coded_length(bits)]].reshape(count, -1)
-        decoded = [_CODE.decode(frames[n : n + _FRAMES_AT_ONCE], bits) for n in range(0, count, _FRAMES_AT_ONCE)]
+        sent = _sent(bits)
+        frames = np.zeros((count, *sent.shape), np.float32)
+        frames[:, sent] = chips[places[: count * sent.sum()]].reshape(count, -1)
+        decoded = [_CODE.likeliest(frames[n : n + _FRAMES_AT_ONCE]) for n in range(0, count, _FRAMES_AT_ONCE)]
         sealed = np.packbits(np.concatenate(decoded))[: _room(len(self.blocks), self.tier)].tobytes()
         content = self._cipher.decrypt(sealed)
         return packing.unpack(content, count=1)[0] if content else None
@@ -108,7 +115,8 @@ class Lattice:
             count, bits = _frames(len(self.blocks), self.tier)
             sealed = self._cipher.encrypt(content.ljust(_room(len(self.blocks), self.tier) - TAG_BYTES, b"\0"))
             frames = np.unpackbits(np.frombuffer(sealed, np.uint8), count=count * bits).reshape(count, bits)
-            chips[places[: count * _CODE.coded_length(bits)]] *= _CODE.encode(frames).ravel()
+            coded = _CODE.encode(frames)[:, _sent(bits)].astype(np.int8).ravel()
+            chips[places[: len(coded)]] *= coded
         return chips
 
     @property
@@ -144,7 +152,7 @@ def _as_blocks(container: Pixels) -> Pixels:
 
 
 def _in_steps(pixels: Pixels, steps: Floats) -> Floats:
-    coefficients: Floats = (pixels @ _LUMA - _MID_GREY) @ PATTERNS[: len(steps)].T / steps
+    coefficients: Floats = (pixels @ LUMA - _MID_GREY) @ PATTERNS[: len(steps)].T / steps
     return coefficients
 
 

@@ -8,11 +8,12 @@ from functools import partial
 import numpy as np
 
 from underprint.errors import OptionError, PictureError
-from underprint.hiding.contents import Floats, Parcel, Secret, Size, added, opaque_rgb, resized, size_of
+from underprint.hiding.contents import Floats, Parcel, Secret
 from underprint.hiding.udh.model_file import Model, PaperSpec
 from underprint.hiding.udh.tiles import tiled
 from underprint.keys import Key
 from underprint.pictures import Pixels, quantised
+from underprint.pictures.operations import Size, added, opaque_rgb, resized, size_of
 
 _TILE_PIXELS = 384
 _HIDER_HALO, _REVEALER_HALO = 3, 6  # in the U-Net's innermost cells, and in pixels

@@ -19,9 +19,10 @@ import cv2
 import numpy as np
 from scipy import fft
 
-from underprint.hiding.contents import Floats, Size, resized, size_of
+from underprint.hiding.contents import Floats
 from underprint.hiding.udh.outlines import outlines
 from underprint.pictures import Pixels
+from underprint.pictures.operations import Size, resized, size_of
 
 _PHOTO_SIDE = 800
 _SMALLEST_SHARE, _SMALLEST_PIXELS = 0.24, 90  # of the photo's side, for the container's
@@ -31,7 +32,7 @@ _MATCHES, _SCALE_STEP, _MAX_STRETCH = 24, 1.14, 2.9
 _LEANS, _MAX_SHEAR = (-20, -12, -4, 4, 12, 20), 24  # degrees, of each of the container's axes
 # What an affine match leaves open, for each axis: scale, lean, and the change of depth from the middle to an edge.
 _NUDGES = ((0.95, 1, 1.05), (-0.06, 0, 0.06), (-0.2, -0.1, 0, 0.1, 0.2))
-_MIN_CORRELATION, _CANDIDATES = 0.12, 2
+_MIN_CORRELATION, _CANDIDATES = 0.1, 3
 _SMOOTHINGS, _ECC_STEPS = (7, 5, 3), 12
 _OVERSAMPLING = 3
 

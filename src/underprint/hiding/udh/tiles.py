@@ -7,8 +7,9 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from underprint.hiding.contents import Floats, Size
+from underprint.hiding.contents import Floats
 from underprint.pictures import Pixels
+from underprint.pictures.operations import Size
 
 
 def tiled(run: Callable[..., list[Floats]], inputs: Sequence[Pixels], grid: Size, halo: int, tile: int) -> list[Floats]:

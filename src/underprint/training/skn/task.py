@@ -48,7 +48,7 @@ class KeyTask:
             return 1.0 if 3 * step <= steps else 0.1
         return min(step / _WARM_UP_STEPS, 1 - (step - 1) / steps)
 
-    def loss(self) -> Tensor:
+    def loss(self, progress: float) -> Tensor:
         chosen = torch.randperm(len(self.training))[: self.recipe.batch]
         views = as_views(self.training.random_crops(chosen).to(self.model.device))
         outputs = self.model(views, fast=True)

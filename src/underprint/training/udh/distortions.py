@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from underprint.hiding.contents import resized, through_jpeg
 from underprint.hiding.udh import lattice
+from underprint.pictures.operations import resized, through_jpeg
 from underprint.training.udh.bands import mixed_channels
 
 Distortion = Callable[[Tensor, Tensor], Tensor]

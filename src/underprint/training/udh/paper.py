@@ -18,8 +18,11 @@ from underprint.training.udh.paper_networks import (
     UniversalHider,
     reveal_network,
 )
+from underprint.training.udh.whitening import whiten
 
 ARCHITECTURES = ("udh", "ddh", "ddh-p")
+
+_HIDER_FLOOR, _REVEALER_FLOOR = 100 / 255, 2 / 255
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,13 @@ class Hider(nn.Module):
 
     def forward(self, secrets: Tensor, covers: Tensor) -> Tensor:
         residual: Tensor = self.network(covers / 255, functional.pixel_unshuffle(secrets / 255, self.scale))
-        return 255 * residual.float()
+        return 255 * residual
+
+    def whiten(self, secrets: Tensor, covers: Tensor) -> None:
+        inputs = functional.pixel_unshuffle(secrets, self.scale)
+        if isinstance(self.network, DependentHider):
+            inputs = torch.cat([inputs, covers], 1)
+        whiten(self.network.unet.first_layer, inputs / 255, _HIDER_FLOOR)
 
 
 class Revealer(nn.Module):
@@ -94,7 +103,19 @@ class Revealer(nn.Module):
         self.network = reveal_network(inputs, outputs, design.width)
 
     def forward(self, containers: Tensor) -> Tensor:
-        return 255 * functional.pixel_shuffle(self.network(containers / 255).float(), self.scale)
+        first, *middle, sigmoid = self.network
+        # bfloat16 cannot hold a pixel to within a level, so the first and last steps never use it.
+        with torch.autocast(containers.device.type, enabled=False):
+            features = first(containers / 255)
+        for layer in middle:
+            features = layer(features)
+        return 255 * functional.pixel_shuffle(sigmoid(features.float()), self.scale)
+
+    @torch.no_grad()
+    def whiten(self, covers: Tensor) -> None:
+        first, *_, last = (layer for layer in self.network if isinstance(layer, nn.Conv2d))
+        whiten(first, covers / 255, _REVEALER_FLOOR)
+        last.weight *= 0.1  # so that it starts near mid-grey
 
 
 class PaperHiding(nn.Module):
@@ -105,6 +126,14 @@ class PaperHiding(nn.Module):
         self.design = design
         self.hiders = nn.ModuleList(Hider(design) for _ in range(design.recipients))
         self.revealers = nn.ModuleList(Revealer(design) for _ in range(design.recipients))
+
+    def whiten(self, covers: Tensor, secrets: Tensor) -> None:
+        """Suit every first layer to such pictures, for a much quicker start than the paper's."""
+        for module in (*self.hiders, *self.revealers):
+            if isinstance(module, Hider):
+                module.whiten(secrets.chunk(self.design.recipients, 1)[0], covers)
+            elif isinstance(module, Revealer):
+                module.whiten(covers)
 
     def start_from(self, other: PaperHiding) -> None:
         """Give the first pair each tensor of `other`'s that has the same name and shape."""

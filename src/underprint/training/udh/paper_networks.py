@@ -34,6 +34,10 @@ class UNet(nn.Module):
             self.down.append(down)
             self.up.append(up)
 
+    @property
+    def first_layer(self) -> nn.Conv2d:
+        return next(layer for layer in self.modules() if isinstance(layer, nn.Conv2d))
+
     def forward(self, features: Tensor) -> Tensor:
         skips = []
         for down in self.down:
@@ -44,7 +48,7 @@ class UNet(nn.Module):
             features = up(features)
             if skips:
                 features = torch.cat([skips.pop(), features], 1)
-        return features
+        return features.float()
 
 
 def plain_network(channels: list[int]) -> nn.Sequential:

@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from underprint.backend.pytorch import has_fast_bfloat16
+from underprint.pictures import LUMA
 from underprint.training.folder import PicturePool
 from underprint.training.muon import kernel_muon, matrix_muon
 from underprint.training.udh.distortions import DISTORTIONS, blur, stored, uniform
@@ -17,12 +18,13 @@ from underprint.training.udh.keyed import KeyedDesign, KeyedHiding
 from underprint.training.udh.keyed_networks import SECRET_BLOCK, Trunk
 from underprint.training.udh.paper import PaperDesign, PaperHiding
 
-LUMA = torch.tensor([0.299, 0.587, 0.114])
 SECRET_WEIGHT = 0.75
 PAPER_CELL = 8  # pixels: 256 bits at 128x128
 READER_WEIGHT = 0.15
 START_PICTURES = 256
+WHITENING_SAMPLES = 64
 WARM_UP_STEPS = 50
+SETTLED = 0.5  # of the steps
 VALIDATION_BATCH = 8
 
 
@@ -30,7 +32,9 @@ VALIDATION_BATCH = 8
 class Effort:
     """How long and on what to train. Pictures are squashed to `side`, and `crop` of that is seen at a time.
 
-    Without `muon`, the optimiser is the paper's: Adam, whose rate drops tenfold half way.
+    Without `muon`, the optimiser is the paper's: Adam, whose rate drops tenfold half way. With it, the paper's
+    networks get all that helps a short run: whitened first layers, bfloat16 where that is fast, 8-bit containers, and
+    fixed BatchNorm statistics for the second half.
     """
 
     steps: int
@@ -114,7 +118,7 @@ class HidingTask(ABC):
 
 
 class PaperTask(HidingTask):
-    """The paper's recipe: float containers, and mean squared errors."""
+    """The paper's networks and its loss, the mean squared errors of container and secret."""
 
     def __init__(
         self, design: PaperDesign, effort: Effort, pools: tuple[PicturePool, PicturePool], device: torch.device
@@ -122,12 +126,14 @@ class PaperTask(HidingTask):
         super().__init__(effort, pools, device)
         self.model = PaperHiding(design).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.design, self.pictures_each = design, (design.covers, design.secrets * design.recipients)
+        if effort.muon:
+            self.model.whiten(*self.draw(WHITENING_SAMPLES))
 
     def shaped(self, covers: Tensor, secrets: Tensor) -> tuple[Tensor, Tensor]:
         if self.design.blank_cover:
             covers = torch.full_like(covers, 128)
         if self.design.grey_cover:
-            covers = torch.einsum("npcyx,c->npyx", torch.unflatten(covers, 1, (-1, 3)), LUMA.to(covers)).round()
+            covers = torch.einsum("npcyx,c->npyx", torch.unflatten(covers, 1, (-1, 3)), covers.new_tensor(LUMA)).round()
         return shrunk(covers, self.design.secret_scale), secrets
 
     def received(self, containers: Tensor, covers: Tensor) -> Tensor:
@@ -140,13 +146,21 @@ class PaperTask(HidingTask):
         containers = stored(covers + self.model.residual(covers, secrets))
         return containers, self.model.reveal(self.received(containers, covers))
 
-    def loss(self) -> Tensor:
+    def loss(self, progress: float) -> Tensor:
         covers, secrets = self.draw(self.effort.batch)
         secrets = with_barcodes(secrets, self.design.barcode_share, PAPER_CELL)
-        residual = self.model.residual(covers, secrets)
-        revealed = self.model.reveal(self.received(covers + residual, covers))
+        if self.effort.muon and progress >= SETTLED:
+            self.model.eval()  # a few small crops have other BatchNorm statistics than the ones that are kept
+        with self._training_precision():
+            residual = self.model.residual(covers, secrets)
+        received = self.received(stored(covers + residual) if self.effort.muon else covers + residual, covers)
+        with self._training_precision():
+            revealed = self.model.reveal(received)
         loss: Tensor = residual.square().mean() + SECRET_WEIGHT * functional.mse_loss(revealed, secrets)
         return loss / 255**2
+
+    def _training_precision(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, self.effort.muon and has_fast_bfloat16(self.device))
 
     def optimizers(self) -> list[torch.optim.Optimizer]:
         trained = [parameter for parameter in self.model.parameters() if parameter.requires_grad]
@@ -179,7 +193,7 @@ class KeyedTask(HidingTask):
         containers, revealed, _ = self.model(covers, secrets, self.design.start_distortion)
         return containers, revealed
 
-    def loss(self) -> Tensor:
+    def loss(self, progress: float) -> Tensor:
         covers, secrets = self.draw(self.effort.batch)
         secrets = with_barcodes(secrets, self.design.barcode_share)
         _, revealed, reader_loss = self.model(self._enriched(covers) if self.design.enrich_covers else covers, secrets)

@@ -13,7 +13,7 @@ import numpy as np
 
 from underprint.keys import Key
 from underprint.stats.tails import log_sign_tail, log_union, score_needed, unit_length
-from underprint.watermark.instant import message, trellis
+from underprint.watermark.instant import codeword, message
 from underprint.watermark.instant.bands import SIGNATURE, Floats
 from underprint.watermark.instant.fields import signs
 from underprint.watermark.instant.tiers import WORKING_SIDES
@@ -67,8 +67,8 @@ class Signatures:
         if payload is None:
             return np.asarray(self.bare[tier])
         length = len(payload.data)
-        codeword = trellis.encode(message.seal(self.key, payload, tier), message.message_bits(length), _CODE_SLOTS)
-        return self.scattered(tier, length, codeword)
+        coded = codeword.encode(message.seal(self.key, payload, tier), message.message_bits(length), _CODE_SLOTS)
+        return self.scattered(tier, length, coded)
 
     def polarity(self, picture_digest: bytes) -> int:
         """Whether a picture is marked with its signature or with the opposite.
@@ -78,10 +78,10 @@ class Signatures:
         """
         return 1 - 2 * (self.key.stream("mark/polarity", 1, picture_digest)[0] & 1)
 
-    def scattered(self, tier: int, length: int, codeword: Floats) -> Floats:
+    def scattered(self, tier: int, length: int, coded: Floats) -> Floats:
         """A guide and a codeword, in the band's order and on the carrier."""
         result = np.empty(SIGNATURE.count, np.float32)
-        result[self.order] = np.concatenate([_HADAMARD[tier], _HADAMARD[length - 1], codeword]) * self.carrier
+        result[self.order] = np.concatenate([_HADAMARD[tier], _HADAMARD[length - 1], coded]) * self.carrier
         return result
 
 
@@ -140,7 +140,7 @@ class Reader:
         bits = message.message_bits(length)
         # Noise alone matches some codeword almost this well; below it, the list holds nothing.
         plausible = _NOISE_MATCH * score_needed(bits * math.log(2)) * float(np.linalg.norm(slots[_GUIDE:]))
-        messages = trellis.decode(slots[_GUIDE:], bits)
+        messages = codeword.decode(slots[_GUIDE:], bits)
         for candidate, score in itertools.islice(messages, min(_LIST_SIZE, self._checks_left)):
             if score < plausible:
                 break

@@ -52,13 +52,13 @@ class TrainedNetwork:
         yield Evidence(log_p, None, True, lambda: None, _no_map, tests)
 
     def embed(self, raster: Raster, payload: Packed | None, psnr: float | None, effort: int) -> Iterator[Pixels]:
-        return next(self.embed_each([raster], payload, psnr, effort))
+        return next(self.embed_each([raster], [payload], psnr, effort))
 
     def embed_each(
-        self, rasters: Sequence[Raster], payload: Packed | None, psnr: float | None, effort: int
+        self, rasters: Sequence[Raster], payloads: Sequence[Packed | None], psnr: float | None, effort: int
     ) -> Iterator[Iterator[Pixels]]:
         """`embed` for each picture. First tries are made in batches, and a refusal comes with its own picture."""
-        if payload is not None:
+        if any(payload is not None for payload in payloads):
             raise PayloadError("a trained key carries no payload; leave it out, or use an instant key")
         psnrs = DEFAULT_PSNRS if psnr is None else (psnr,)
         for start in range(0, len(rasters), self.model.chunk):
