@@ -48,6 +48,19 @@ def test_a_list_is_read_however_it_was_saved(read, text, encoding):
         assert read(text, encoding) == NAMES
 
 
+@pytest.mark.parametrize(
+    ("names", "saved_as"),
+    [(["Zoë Müller", "José García", "François"], "mac_roman"), (["Weiß"], "cp1252"), (["山田太郎"], "cp932")],
+)
+def test_a_short_list_in_a_code_page_keeps_its_spelling(read, names, saved_as):
+    assert read("\r\n".join(["name", *names, ""]), saved_as) == names
+
+
+def test_a_tie_between_code_pages_is_put_to_the_user(read):
+    with pytest.raises(OptionError, match=r"'Ayşe' add --encoding Windows-1254"):
+        read("name\r\nAyşe Yılmaz\r\nÇağlar\r\n", "cp1254")
+
+
 def test_the_column_and_the_encoding_can_be_named(read):
     assert read("Who;name\nZoë Müller;1\nAcme, Ltd;2\n", "mac_roman", column="who", encoding="mac_roman") == NAMES
 

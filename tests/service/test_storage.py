@@ -1,10 +1,14 @@
 """The service's own SQL, on SQLite, and on PostgreSQL too where a test server is named."""
 
+import contextlib
 import os
+import sqlite3
+from pathlib import Path
 
 import pytest
 
 from underprint.errors import OptionError
+from underprint.keys import Key
 from underprint.service import manifests
 from underprint.service.host import Host
 from underprint.service.vault import MAX_KEYS
@@ -32,6 +36,17 @@ def test_owners_keys_tokens_and_manifests_outlast_a_backup(ledger_location, tmp_
         assert manifests.manifest_store(each, None, "urn:c2pa:a") == b"store"
         assert manifests.manifest_store(each, None, "\0") is None
         each.database.close()
+
+
+def test_a_ledger_of_version_2_keeps_its_owners_keys_and_tokens(tmp_path, key):
+    with contextlib.closing(sqlite3.connect(tmp_path / "old.db")) as connection:
+        connection.executescript((Path(__file__).parent / "vectors" / "ledger-2.sql").read_text("utf-8"))
+    Key(bytes(range(1, 33))).save(tmp_path / "host.key")
+    host = Host(str(tmp_path / "old.db"), tmp_path / "host.key")
+    (hosted,) = host.vault.public_keys()
+    assert (hosted.key, hosted.owner_name, hosted.label) == (key, "Acme Studio", "Campaign")
+    assert host.accounts.token_for("upt1_for-tests-only").owner == "studio"
+    assert len(host.vault.keys_of("default")) == 1
 
 
 def test_the_number_of_keys_is_bounded(tmp_path, key):

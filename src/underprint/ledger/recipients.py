@@ -17,7 +17,9 @@ from underprint.ledger.records import checked_recipient, folded
 Row = tuple[int, list[str]]  # a line's number, and its cells
 
 _DELIMITERS = ";,\t|"  # a tie goes to the first, so in a single column a comma is part of a name
-_WESTERN, _CLOSE = "Windows-1252", 0.8
+_ERAS = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_MAC  # Excel on a Mac has long saved Mac Roman
+_RARE = ("mac-cyrillic", "mac-greek", "mac-iceland", "mac-latin2", "mac-turkish")
+_WESTERN, _CLOSE, _TIED = "Windows-1252", 0.8, 0.95
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _RECIPIENT = "recipient|recipients|recipientname|empfänger|destinataire|destinatario"
 _FIRST_NAME = "firstname|givenname|forename|vorname|prénom|nombre|nome|voornaam"
@@ -77,18 +79,21 @@ def _text(data: bytes, encoding: str | None) -> str:
 
 
 def _encoding_of(data: bytes) -> str:
-    era = chardet.EncodingEra.MODERN_WEB
-    best, *others = chardet.detect_all(data, True, encoding_era=era, max_bytes=len(data) + 1, prefer_superset=True)
+    best, *others = chardet.detect_all(
+        data, True, encoding_era=_ERAS, exclude_encodings=_RARE, max_bytes=len(data) + 1, prefer_superset=True
+    )
     if best["encoding"] is None:
         raise OptionError("this is not a text file; save the sheet as CSV")
-    # A few names can fit several code pages. Rather than misspell one, ask when the commonest page only just lost.
-    if any(each["encoding"] == _WESTERN and each["confidence"] > _CLOSE * best["confidence"] for each in others):
-        readings = (re.split(r"[\s,;|]", data.decode(name, "replace")) for name in (_WESTERN, best["encoding"]))
-        if doubt := next((pair for pair in zip(*readings, strict=False) if pair[0] != pair[1]), None):
-            raise OptionError(
-                f"its encoding is unclear: for {doubt[0]!r} add --encoding {_WESTERN}, "
-                f"and for {doubt[1]!r} --encoding {best['encoding']}; or save it as CSV UTF-8"
-            )
+    # A few names can fit several code pages. Rather than misspell one, ask on a tie, or if the commonest just lost.
+    for rival in others:
+        name, least = rival["encoding"], _CLOSE if rival["encoding"] == _WESTERN else _TIED
+        if name and rival["confidence"] > least * best["confidence"]:
+            readings = (re.split(r"[\s,;|]", data.decode(each, "replace")) for each in (name, best["encoding"]))
+            if doubt := next((pair for pair in zip(*readings, strict=False) if pair[0] != pair[1]), None):
+                raise OptionError(
+                    f"its encoding is unclear: for {doubt[0]!r} add --encoding {name}, "
+                    f"and for {doubt[1]!r} --encoding {best['encoding']}; or save it as CSV UTF-8"
+                )
     return best["encoding"]
 
 

@@ -26,7 +26,7 @@ SECRET_BLOCK = 4
 MAX_RECIPIENTS = 4
 
 _HEADER_WINDOW = 96  # blocks; reading no more than these keeps a wrong key quick on a large picture
-_TILE = 256
+_TILE = 192
 # Blocks that a graph looks across besides its 3x3 layers. The secret's emphasis has no hard end, but is spent by then.
 _REACH = {"encode": 20, "write": 1, "read": 3, "decode": 20}
 

@@ -84,6 +84,7 @@ class Model(Generic[SpecT]):
             if graph not in self._sessions:
                 options = onnxruntime.SessionOptions()
                 options.log_severity_level = 4
+                options.enable_mem_pattern = False  # it would set memory aside for each size of tile
                 # Left alone, it counts the machine's cores rather than those this process may use.
                 options.intra_op_num_threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
                 options.add_session_config_entry("session.intra_op.allow_spinning", "0")

@@ -58,7 +58,7 @@ class InstantNetwork:
         if self._carries_mark(look):
             raise AlreadyMarkedError("the picture already carries this key's mark; mark the original instead")
         signs, share = self._signs(look.plane, payload, suspect.tier), np.array(_pilot_share(payload), np.float32)
-        visibility = Visibility(look.plane, side_of(raster.full_size) / side_of(look.frame.size))
+        visibility = _visibility(look, raster.full_size)
         for retry, steps in enumerate((2 * effort, 2 * effort + _RETRY_STEPS)):
             change = embedding(look, visibility, signs, share, rms_at(psnr or _USUAL_PSNR), steps)
             if psnr is not None:
@@ -77,7 +77,7 @@ class InstantNetwork:
         look = marking_look(suspect, self.filters)
         signs = np.stack([self._signs(*pair, suspect.tier) for pair in zip(look.plane, payloads, strict=True)])
         shares = np.array([_pilot_share(payload) for payload in payloads], np.float32)
-        visibility = Visibility(look.plane, side_of(size) / side_of(look.frame.size))
+        visibility = _visibility(look, size)
         changes = embedding(look, visibility, signs, shares, rms_at(psnr or _USUAL_PSNR), 2 * effort)
         changes = ops.resize(visibility.invisible(changes) if psnr is None else changes, size)
         # Rounding to eight bits, now or when the picture is saved, adds a twelfth to the square.
@@ -133,6 +133,10 @@ def shape_problem(size: Size, slack: int = 1) -> str | None:
     if max(size) > min(size) * _MOST_ELONGATION * slack:
         return f"{picture} is too narrow for any mark; one side may be {_MOST_ELONGATION} times the other"
     return None
+
+
+def _visibility(look: Look, size: Size) -> Visibility:
+    return Visibility(look.plane, side_of(size) / side_of(look.frame.size))
 
 
 def _pilot_share(payload: Packed | None) -> float:
