@@ -159,3 +159,18 @@ def test_names_and_payloads_cannot_steer_the_terminal(underprint):
         assert (run.out + run.err)[:-1].isprintable()
     (record,) = underprint("detect --json", name).records
     assert (record["path"], record["payload"]) == (name, payload)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("mark photo.jpg -o a.jpg -o b.jpg", "-o is given twice"),
+        ("mark photo.jpg -p one --payload two -o a.jpg", "--payload is given twice"),
+        ("mark photo.jpg --to Ann --to Bo --ledger ledger.db -o a.jpg", "need a folder"),
+    ],
+)
+def test_a_slip_that_would_give_something_else_is_refused(underprint, line, cause):
+    before = set(Path().iterdir())
+    run = underprint(line)
+    assert run.code == 2 and cause in run.err
+    assert set(Path().iterdir()) == before

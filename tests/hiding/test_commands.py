@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
+import underprint as up
 from underprint.bench.udh.shipped import apd
 from underprint.cli import main
 from underprint.hiding import METHODS
@@ -56,6 +57,32 @@ def test_a_secret_keeps_its_look_without_its_profile(profile, shown):
     assert run("reveal container.png -k me.key -o out.png") == 0
     assert tuple(pixels("out.png")[0, 0]) == pytest.approx((*shown, 77), abs=1)
     assert "icc_profile" not in Image.open("out.png").info
+
+
+@pytest.mark.parametrize(
+    ("size", "method", "fate"),
+    [(32, "sealed", None), (200, "sealed", "is compressed"), (400, "udh", "is shrunk to 180x176")],
+)
+def test_hide_says_when_a_secret_loses_detail(photo, size, method, fate, capsys):
+    Image.fromarray(photo(0, size)).save("big.png")
+    assert run(f"hide cover.png big.png -k me.key --method {method} -o container.png --json") == 0
+    out, err = capsys.readouterr()
+    assert json.loads(out)["left_out"] == (
+        [f"detail of the {size}x{size} secret, which {fate} to fit this cover"] if fate else []
+    )
+    assert ("Left out" in err) == bool(fate)
+
+
+def test_reveal_says_when_a_file_is_not_what_its_name_says(capsys):
+    run("hide cover.png secret.jpg --exact -k me.key -o container.png")
+    for name, misnamed in ("a.jpg", False), ("a.png", True), ("a.bin", False):
+        assert run(f"reveal container.png -k me.key -o {name}") == 0
+        assert ("not in that format" in capsys.readouterr().err) == misnamed
+
+
+def test_the_file_calls_take_the_key_after_the_destination(keys):
+    assert up.hide_file("cover.png", "secret.jpg", "container.png", keys[0]).left_out == []
+    assert up.reveal_file("container.png", "out.png", keys[0]).paths == [Path("out.png")]
 
 
 def test_exact_keeps_the_file_and_other_files_are_always_exact():

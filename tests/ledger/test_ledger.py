@@ -20,6 +20,7 @@ from PIL import Image, ImageOps
 import underprint as up
 from underprint.ledger import Ledger, LedgerError, Record, migrations
 from underprint.ledger.records import folded
+from underprint.watermark.instant import message
 
 VECTORS = Path(__file__).parent / "vectors"
 
@@ -54,6 +55,33 @@ def test_an_edited_copy_is_traced_to_its_recipient(ledger, key):
     assert (trace.status, trace.recipient, trace.record) == ("traced", "Acme Ltd", copy.record)
     assert trace.record.picture_name == "photo.jpg"
     assert max(Image.open(io.BytesIO(ledger.thumbnail(copy.record))).size) == 320
+
+
+@pytest.mark.parametrize("first_is_recorded", [True, False])
+def test_a_copy_marked_again_is_traced_to_whoever_got_it_last(file_ledger, key, first_is_recorded):
+    newer = up.Key(bytes(32))
+    if first_is_recorded:
+        file_ledger.mark_file("photo.jpg", "first.png", key, recipient="Acme")
+    else:
+        up.mark_file("photo.jpg", "first.png", key, payload="archive")
+    again = file_ledger.mark("first.png", newer, recipient="Beta").data
+    assert [file_ledger.trace(again, keys).recipient for keys in ([key, newer], [newer, key])] == ["Beta", "Beta"]
+
+
+def test_nobody_is_named_beside_a_mark_that_cannot_be_read(file_ledger, key, monkeypatch):
+    newer = up.Key(bytes(32))
+    again = file_ledger.mark(file_ledger.mark("photo.jpg", key, recipient="Acme").data, newer, recipient="Beta").data
+    unseal = message.unseal
+    monkeypatch.setattr(message, "unseal", lambda tried, *rest: None if tried == newer else unseal(tried, *rest))
+    trace = file_ledger.trace(again, [key, newer])
+    assert (trace.status, trace.recipient) == ("no id", None)
+
+
+def test_a_copy_that_cannot_be_written_is_not_recorded(file_ledger, key, monkeypatch):
+    monkeypatch.setattr(os, "access", lambda *_: False)  # root may write anywhere
+    with pytest.raises(up.PictureError, match="Permission denied"):
+        file_ledger.mark_file("photo.jpg", "locked/copy.jpg", key, recipient="Acme")
+    assert not file_ledger.search().records
 
 
 def test_a_repeat_has_the_same_id_and_no_second_record(ledger, key):

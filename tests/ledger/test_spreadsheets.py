@@ -58,7 +58,7 @@ def test_a_short_list_in_a_code_page_keeps_its_spelling(read, names, saved_as):
 
 def test_a_tie_between_code_pages_is_put_to_the_user(read):
     with pytest.raises(OptionError, match=r"'Ayşe' add --encoding Windows-1254"):
-        read("name\r\nAyşe Yılmaz\r\nÇağlar\r\n", "cp1254")
+        read("name\r\nAyşe Y\u0131lmaz\r\nÇağlar\r\n", "cp1254")
 
 
 def test_the_column_and_the_encoding_can_be_named(read):
@@ -109,3 +109,12 @@ def test_an_exported_name_is_never_a_formula_or_a_number(tmp_path, name):
     for delimiter in ",;":
         cells = (cell for cells in csv.reader(io.StringIO(text, newline=""), delimiter=delimiter) for cell in cells)
         assert not any(re.match(r"\s*[=+@-]", cell) for cell in cells)
+
+
+def test_an_export_is_not_passed_off_as_a_workbook(tmp_path):
+    with pytest.raises(OptionError, match=r"name it \.csv"):
+        export_csv([], tmp_path / "records.XLSX")
+
+
+def test_a_trades_own_heading_is_no_recipient(read):
+    assert read("Licensee\nAnn\n") == ["Ann"]

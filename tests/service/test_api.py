@@ -162,3 +162,21 @@ def test_metrics_and_logs_count_requests_and_name_nobody(owner, public, server):
     log = server.log.read_text()
     assert "GET /v1/ledger 200" in log
     assert not [secret for secret in ("Private", owner.token, owner.key.fingerprint) if secret in text + log]
+
+
+def test_a_slip_is_refused_rather_than_passed_over(owner, photo):
+    twice = [("picture", ("a.jpg", photo)), ("picture", ("b.jpg", photo))]
+    untyped = {"body": b'{"public": true}', "headers": {"Content-Type": "application/x-www-form-urlencoded"}}
+    for answer, status, cause in (
+        (owner.request("POST", "/v1/mark", fields=twice), 422, "given twice"),
+        (owner.request("GET", "/v1/ledger?text=acme"), 422, "text"),
+        (owner.request("POST", "/v1/ledger/erase", json={"recipient": "nobody"}), 404, "exactly"),
+        (owner.request("PATCH", f"/v1/keys/{owner.key.fingerprint}", **untyped), 422, "Content-Type"),
+    ):
+        assert answer.status == status and cause in answer.json()["detail"]
+
+
+def test_a_locked_key_can_be_brought_along(owner):
+    key = up.Key(b"l" * 32)
+    fields = {"label": "Locked", "key": key.to_text(passphrase="open sesame"), "passphrase": "open sesame"}
+    assert owner.request("POST", "/v1/keys", json=fields).json()["fingerprint"] == key.fingerprint

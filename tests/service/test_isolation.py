@@ -51,7 +51,7 @@ def test_no_owner_reaches_another_s_keys_tokens_or_ledger(new_owner, photo, smal
     assert second.upload("detect", picture=marked).json()["found"] is False
     assert second.request("GET", "/v1/ledger").json()["records"] == []
     assert second.request("GET", "/v1/ledger", fields={"after": record["id"]}).status == 422
-    assert second.request("POST", "/v1/ledger/erase", json={"recipient": "Acme Ltd"}).json() == {"records": 0}
+    assert second.request("POST", "/v1/ledger/erase", json={"recipient": "Acme Ltd"}).status == 404
     assert [key["fingerprint"] for key in second.request("GET", "/v1/owner").json()["keys"]] == [second.key.fingerprint]
     attempts = [
         second.upload("mark", picture=photo, key=theirs),

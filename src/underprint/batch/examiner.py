@@ -40,9 +40,11 @@ class Examiner:
     def __call__(self, path: Path) -> Verdict:
         source = as_source(path)
         raster = suspect_raster(source, self.keys)
-        finding = examine(raster, self.keys, self.alpha)
-        detection = finding.detection()
-        trace = self.ledger.look_up(raster, detection) if self.ledger else None
+        if self.ledger:
+            finding, trace = self.ledger.follow(raster, self.keys, self.alpha)
+        else:
+            finding, trace = examine(raster, self.keys, self.alpha), None
+        detection = trace.detection if trace else finding.detection()
         if not (self.map_format or self.with_report):
             return Verdict(detection, trace)
 

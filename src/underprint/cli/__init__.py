@@ -12,7 +12,7 @@ import os
 import re
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from underprint.cli.terminal import FAILED, complain
 from underprint.errors import OptionError, cause_of
@@ -47,7 +47,24 @@ _INTERRUPTED = 130
 _URL_WITH_PASSWORD = re.compile(r"://([^/:]*:.*@|.*[?&]\w*password=)")
 
 
+class _Once(argparse.Action):
+    """Left to argparse, the last of a repeated option would silently win."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, arguments: argparse.Namespace, value: object, name: str | None = None
+    ) -> None:
+        given = vars(arguments).setdefault("given", set())
+        if self.dest in given:
+            parser.error(f"{name} is given twice")
+        given.add(self.dest)
+        setattr(arguments, self.dest, value)
+
+
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.register("action", None, _Once)
+
     def error(self, message: str) -> NoReturn:
         raise OptionError(f"{message}; see '{self.prog} --help'")
 

@@ -54,21 +54,21 @@ def run(arguments: argparse.Namespace) -> int:
     hidden = hide_file(
         covers,
         secrets,
-        keys,
         arguments.output,
+        keys,
         method=arguments.method,
         model=arguments.model,
         exact=arguments.exact,
         allow_loss=arguments.allow_loss,
         force=arguments.force,
     )
-    for loss in hidden.losses:
+    for loss in hidden.left_out:
         terminal.note(f"Left out of the container: {loss}.")
     if keys[0] is None:
         terminal.note("This model has no key: anyone who has it can reveal the secret.")
     for path in hidden.paths:
         if arguments.json:
-            terminal.say_json({"path": str(path), "method": hidden.method})
+            terminal.say_json({"path": str(path), "method": hidden.method, "left_out": hidden.left_out})
         else:
             terminal.say(f"{path}: hidden with {hidden.method}")
     return terminal.SUCCEEDED

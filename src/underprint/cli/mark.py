@@ -21,6 +21,7 @@ from underprint.cli import options, terminal
 from underprint.cli.each_file import introduce, report_each
 from underprint.cli.results import detection_record, payload_phrase
 from underprint.errors import OptionError
+from underprint.pictures import has_picture_extension
 from underprint.watermark.files import MarkOptions
 from underprint.watermark.payload import parse_payload
 
@@ -77,6 +78,8 @@ def run(arguments: argparse.Namespace) -> int:
     folders = folder_for_each(recipients, output) if folder_each else {next(iter(recipients), None): output}
     named_as_folder = arguments.output.endswith(("/", os.sep))
     into_folder = folder_each or len(sources) > 1 or named_as_folder or is_folder(output) or is_folder(sources[0])
+    if into_folder and has_picture_extension(output) and not (named_as_folder or is_folder(output)):
+        raise OptionError(f"these copies need a folder, and {arguments.output} is named like one picture")
 
     listing = find_pictures(sources, avoid=output)
     introduce(listing)

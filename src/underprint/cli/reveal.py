@@ -33,8 +33,8 @@ def run(arguments: argparse.Namespace) -> int:
     try:
         revealed = reveal_file(
             arguments.containers,
-            key,
             arguments.output,
+            key,
             model=arguments.model,
             recipient=arguments.recipient,
             force=arguments.force,
@@ -45,6 +45,8 @@ def run(arguments: argparse.Namespace) -> int:
         else:
             terminal.say(f"{path}: {nothing}")
         return terminal.FOUND_NOTHING
+    for misnamed in revealed.misnamed:
+        terminal.note(f"{misnamed} is the hidden file as it was, and not in that format; give it its own extension.")
     written = [str(secret) for secret in revealed.paths]
     if arguments.json:
         terminal.say_json({"path": path, "found": True, "method": revealed.method, "secrets": written})

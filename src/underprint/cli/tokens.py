@@ -6,6 +6,7 @@ A new token is printed once. Only its hash is kept.
 from __future__ import annotations
 
 import argparse
+from pathlib import Path
 
 from underprint.cli import hosting, options, terminal
 from underprint.errors import OptionError
@@ -37,6 +38,8 @@ def run(arguments: argparse.Namespace) -> int:
     from underprint.ledger import DEFAULT_OWNER, Database
     from underprint.service.accounts import Accounts
 
+    if not options.ledger_location(arguments) and not Path(location).exists():
+        raise OptionError("the service has no ledger yet; run 'underprint serve' once, or name one with --ledger")
     accounts = Accounts(Database(location, create=False))
     owner = accounts.owner(arguments.owner or DEFAULT_OWNER).id
     if arguments.action == "new":

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
 from underprint.keys import Key
 from underprint.pictures import Pixels, Raster
+from underprint.pictures.operations import Size, size_of
 
 Floats = NDArray[np.float32]
 
@@ -18,10 +19,16 @@ Secret = Pixels | bytes
 
 @dataclass(frozen=True)
 class Parcel:
-    """One recipient's secrets. Only the paper's models, which have no key, take None."""
+    """One recipient's secrets.
+
+    Attributes:
+        key: None only for the paper's models, which have no key.
+        losses: filled in by the method, with what it had to give up to fit them in.
+    """
 
     key: Key | None
     secrets: list[Secret]
+    losses: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,13 @@ class Lane:
     @property
     def places(self) -> slice:
         return slice(self.index, None, self.count)
+
+
+def lost_detail(secret: Pixels, stored: Size) -> str:
+    """In words, for a picture that is not kept exactly."""
+    height, width = size_of(secret)
+    how = "compressed" if stored == (height, width) else f"shrunk to {stored[1]}x{stored[0]}"
+    return f"detail of the {width}x{height} secret, which is {how} to fit this cover"
 
 
 def secret_pixels(raster: Raster) -> Pixels:

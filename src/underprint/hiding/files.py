@@ -17,6 +17,7 @@ from underprint.hiding.memory import container_pixels, file_too_large
 from underprint.hiding.packing import MAX_FILE_BYTES
 from underprint.keys import Key
 from underprint.pictures import PictureFile, Pixels, Raster, StrPath, to_depth
+from underprint.pictures.catalogue import is_misnamed
 from underprint.pictures.conversion import in_srgb
 
 Paths = StrPath | Sequence[StrPath]
@@ -27,24 +28,27 @@ _LOSSY_FORMATS = ("JPEG", "AVIF")
 
 @dataclass(frozen=True)
 class Hidden:
-    """What `hide_file` did. `losses` names what the covers had and the containers lack."""
+    """What `hide_file` did. `left_out` names what the covers and secrets had and the containers lack."""
 
     method: str
     paths: list[Path]
-    losses: list[str]
+    left_out: list[str]
 
 
 @dataclass(frozen=True)
 class Revealed:
+    """What `reveal_file` did. `misnamed` are the files whose names promise a picture format that they do not have."""
+
     method: str
     paths: list[Path]
+    misnamed: list[Path]
 
 
 def hide_file(
     cover: Paths,
     secret: Paths,
+    destination: Paths,
     key: Key | Sequence[Key | None] | None,
-    output: Paths,
     *,
     method: str | None = None,
     model: StrPath | None = None,
@@ -52,7 +56,7 @@ def hide_file(
     allow_loss: bool = False,
     force: bool = False,
 ) -> Hidden:
-    """Write a container for each cover, in the format that its `output` names. It keeps the cover's metadata.
+    """Write a container for each cover, in the format that its `destination` names. It keeps the cover's metadata.
 
     Args:
         secret: one file or several. Of a picture only the pixels are hidden; any other file is hidden exactly.
@@ -61,7 +65,7 @@ def hide_file(
         allow_loss: go on if a picture would lose frames, transparency or the like.
         force: replace outputs that exist.
     """
-    covers, secrets, outputs = _paths(cover), _paths(secret), _paths(output)
+    covers, secrets, outputs = _paths(cover), _paths(secret), _paths(destination)
     keys = list(key) if isinstance(key, list | tuple) else [key]
     if len(outputs) != len(covers) or len({path.resolve() for path in outputs}) < len(outputs):
         raise OptionError("each cover needs an output of its own")
@@ -82,18 +86,18 @@ def hide_file(
 
 def reveal_file(
     container: Paths,
+    destination: StrPath,
     key: Key | None,
-    output: StrPath,
     *,
     model: StrPath | None = None,
     recipient: int = 1,
     force: bool = False,
 ) -> Revealed:
-    """Write the secret to `output`: a file as it was, a picture in the format that the name asks for.
+    """Write the secret to `destination`: a file as it was, a picture in the format that the name asks for.
 
     Several secrets are numbered: secret-1.png, secret-2.png. If there is nothing for the key, nothing is written.
     """
-    containers, (target,) = _paths(container), _paths(output)
+    containers, (target,) = _paths(container), _paths(destination)
     method, secrets = methods.search([container_pixels(path) for path in containers], key, model, recipient)
     numbered = [target.parent / f"{target.stem}-{number}{target.suffix}" for number in range(1, len(secrets) + 1)]
     outputs = numbered if len(secrets) > 1 else [target]
@@ -101,7 +105,9 @@ def reveal_file(
     encoded = [secret if isinstance(secret, bytes) else _secret_file(secret, target) for secret in secrets]
     for path, data in zip(outputs, encoded, strict=True):
         pictures.write_atomic(path, data, force)
-    return Revealed(method, outputs)
+    return Revealed(
+        method, outputs, [path for path, data in zip(outputs, encoded, strict=True) if is_misnamed(path, data)]
+    )
 
 
 def container_files(
@@ -113,7 +119,7 @@ def container_files(
     losses = [loss for pair in pairs for loss in pictures.check_losses(*pair, allow_loss)]
     containers = method.hide([_cover_pixels(*pair) for pair in pairs], parcels)
     encoded = [_encoded(*pair, container) for pair, container in zip(pairs, containers, strict=True)]
-    return encoded, list(dict.fromkeys(losses))
+    return encoded, list(dict.fromkeys(losses + [loss for parcel in parcels for loss in parcel.losses]))
 
 
 def picture_secret(picture: PictureFile, allow_loss: bool) -> Pixels:
@@ -126,7 +132,7 @@ def picture_secret(picture: PictureFile, allow_loss: bool) -> Pixels:
 def _paths(given: Paths) -> list[Path]:
     paths = list(given) if isinstance(given, list | tuple) else [given]
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
-        raise OptionError("a file is named by its path, and several by a list of paths")
+        raise OptionError(f"files are named by a path or a list of paths, not by {type(given).__name__}")
     return [Path(path) for path in paths]  # type: ignore[arg-type]
 
 

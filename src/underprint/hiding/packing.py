@@ -14,7 +14,7 @@ from underprint import pictures
 from underprint.errors import CapacityError, PictureError
 from underprint.hiding.contents import Secret
 from underprint.pictures import Pixels, Raster
-from underprint.pictures.operations import resized, size_of
+from underprint.pictures.operations import Size, resized, size_of
 from underprint.pictures.pillow_images import saved
 from underprint.pictures.raster import check_size
 
@@ -52,19 +52,19 @@ def pack_file(content: bytes, budget: int) -> bytes | None:
     return bytes(packed) if len(packed) <= budget else None
 
 
-def pack_picture(pixels: Pixels, budget: int) -> bytes:
-    """The best of `pixels` that fits: lossless, or else compressed, or else shrunk and compressed."""
+def pack_picture(pixels: Pixels, budget: int) -> tuple[bytes, Size | None]:
+    """The best of `pixels` that fits, and the size at which it is compressed; None if it fits without loss."""
     height, width, channels = pixels.shape
     shape = _SHAPE.pack(channels, height, width)
     # No photo is worth coding at under a sixteenth of a bit per pixel.
     scale = min(1, _MAX_SIDE / max(height, width), math.sqrt(max(budget, 0) * 128 / (height * width)))
     if max(height, width) <= _MAX_SIDE and (packed := _fitted(pixels, budget, shape, _lossless, range(1))):
-        return packed
+        return packed, None
     while scale == 1 or height * width * scale**2 >= _MIN_PIXELS:
         smaller = resized(pixels, (max(1, int(height * scale)), max(1, int(width * scale))))
         qualities = range(_LOWEST_QUALITY, _HIGHEST_QUALITY + 1)
         if packed := _fitted(smaller, budget, shape, _lossy_coder(smaller, budget), qualities):
-            return packed
+            return packed, size_of(smaller)
         scale *= 0.75
     raise CapacityError(
         f"a {width}x{height} secret cannot be brought down to {max(budget, 0)} bytes; use a larger cover"

@@ -11,7 +11,7 @@ import numpy as np
 
 from underprint.errors import CapacityError, NothingHiddenError, OptionError, PictureError
 from underprint.hiding import packing
-from underprint.hiding.contents import Lane, Parcel, Secret
+from underprint.hiding.contents import Lane, Parcel, Secret, lost_detail
 from underprint.hiding.digits import Samples, Scatter, capacity, digits_per_word
 from underprint.hiding.keyed_draws import TAG_BYTES, Cipher
 from underprint.keys import Key
@@ -46,9 +46,8 @@ def hide(covers: list[Pixels], parcels: list[Parcel]) -> list[Pixels]:
         raise OptionError(f"sealed takes at most {MAX_RECIPIENTS} recipients and {MAX_COVERS} covers")
     containers = [np.array(cover, order="C") for cover in covers]
     for index, parcel in enumerate(parcels):
-        assert parcel.key is not None
         lanes = [container.reshape(-1)[Lane(index, len(parcels)).places] for container in containers]
-        _write(lanes, parcel.secrets, parcel.key)
+        _write(lanes, parcel)
     return containers
 
 
@@ -68,14 +67,16 @@ def reveal(containers: list[Pixels], key: Key) -> list[Secret] | None:
     return packing.unpack(packed)
 
 
-def _write(lanes: list[Samples], contents: list[Secret], key: Key) -> None:
+def _write(lanes: list[Samples], parcel: Parcel) -> None:
+    key = parcel.key
+    assert key is not None
     rooms = [len(lane) - _HEADER_SAMPLES for lane in lanes]
     if min(rooms) < _HEADER_SAMPLES:
         raise CapacityError(
             f"a cover needs at least {2 * _HEADER_SAMPLES} samples for each recipient; use a larger one"
         )
     nonce = secrets.token_bytes(_NONCE_BYTES)
-    sealed = Cipher(key, "sealed/body", nonce).encrypt(_packed(contents, rooms))
+    sealed = Cipher(key, "sealed/body", nonce).encrypt(_packed(parcel, rooms))
     base = next(base for base in _BASES if _budget(rooms, base) + TAG_BYTES >= len(sealed))
     sizes = [capacity(room, base) for room in rooms]
     cuts = [len(sealed) * sum(sizes[:index]) // sum(sizes) for index in range(len(lanes) + 1)]
@@ -129,12 +130,12 @@ def _budget(rooms: list[int], base: int) -> int:
     return sum(capacity(room, base) for room in rooms) - TAG_BYTES
 
 
-def _packed(contents: list[Secret], rooms: list[int]) -> bytes:
+def _packed(parcel: Parcel, rooms: list[int]) -> bytes:
     """Files take what they need; pictures share the rest by area, smallest first, passing on what they spare."""
     packed: dict[int, bytes] = {}
     areas: dict[int, int] = {}
     most = _budget(rooms, _BASES[-1])
-    for index, secret in enumerate(contents):
+    for index, secret in enumerate(parcel.secrets):
         if not isinstance(secret, bytes):
             areas[index] = math.prod(size_of(secret))
         elif file := packing.pack_file(secret, most - sum(map(len, packed.values()))):
@@ -148,8 +149,10 @@ def _packed(contents: list[Secret], rooms: list[int]) -> bytes:
     budget = _budget(rooms, next((base for base in bases if _budget(rooms, base) >= wanted), bases[-1]))
     for index in sorted(areas, key=areas.__getitem__):
         share = (budget - sum(map(len, packed.values()))) * areas[index] // sum(areas.values())
-        picture = contents[index]
+        picture = parcel.secrets[index]
         assert not isinstance(picture, bytes)
-        packed[index] = packing.pack_picture(picture, share)
+        packed[index], stored = packing.pack_picture(picture, share)
+        if stored:
+            parcel.losses.append(lost_detail(picture, stored))
         del areas[index]
     return b"".join(packed[index] for index in sorted(packed))

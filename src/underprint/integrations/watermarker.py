@@ -12,7 +12,7 @@ from underprint.keys import Key
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from underprint.watermark.tensors import Payloads
+    from underprint.watermark.payload import Payloads
 
 
 class UnmarkedPictureWarning(UserWarning):

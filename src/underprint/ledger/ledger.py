@@ -12,16 +12,16 @@ from typing import Self, Unpack
 
 from underprint.atomic import StrPath
 from underprint.keys import Key
+from underprint.ledger import tracing
 from underprint.ledger.backup import back_up
 from underprint.ledger.book import Book
 from underprint.ledger.database import Database
 from underprint.ledger.records import DEFAULT_OWNER, ID_BYTES, Record, checked_recipient, storable
 from underprint.ledger.thumbnails import thumbnail_of
-from underprint.ledger.tracing import Trace, trace
+from underprint.ledger.tracing import Trace
 from underprint.pictures import Picture, Raster, Source, check_destination, format_for, read, write_atomic
-from underprint.watermark.detection import Keys, distinct_keys, examine, suspect_raster
+from underprint.watermark.detection import Finding, Keys, distinct_keys, suspect_raster
 from underprint.watermark.files import MarkedCopy, MarkOptions, marked_copy
-from underprint.watermark.results import Detection
 
 
 @dataclass(frozen=True)
@@ -107,12 +107,11 @@ class Ledger(Book):
     def trace(self, suspect: Picture | Source, key: Keys, *, alpha: float | None = None) -> Trace:
         """Detect as `underprint.detect` does, look the id up, and check that the suspect shows the recorded picture."""
         keys = distinct_keys(key)
-        raster = suspect_raster(suspect, keys)
-        return self.look_up(raster, examine(raster, keys, alpha).detection())
+        return self.follow(suspect_raster(suspect, keys), keys, alpha)[1]
 
-    def look_up(self, suspect: Raster, detection: Detection) -> Trace:
-        """The rest of `trace`, for a caller who has already searched `suspect`."""
-        return trace(self, suspect, detection)
+    def follow(self, suspect: Raster, keys: list[Key], alpha: float | None) -> tuple[Finding, Trace]:
+        """`trace`, for a caller who has decoded `suspect` and wants the evidence too."""
+        return tracing.search(self, suspect, keys, alpha)
 
     def backup(self, destination: StrPath) -> None:
         """Copy every owner's records to a new SQLite file or an empty PostgreSQL database. The copy is a ledger."""

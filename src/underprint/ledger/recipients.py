@@ -32,6 +32,7 @@ _HEADINGS = (
     ("names?|nom|nombre|nome|naam",),
     ("(client|customer|contact)(s|name)?|kunde|cliente",),
     ("(company|organi[sz]ation|agency)(name)?|firma|société|empresa",),
+    ("(licensee|buyer|reviewer|publication|publisher|outlet|photographer|model|member)(s|name)?|person|people",),
     ("e?mail(address)?",),
 )
 
@@ -85,7 +86,7 @@ def _encoding_of(data: bytes) -> str:
     if best["encoding"] is None:
         raise OptionError("this is not a text file; save the sheet as CSV")
     # A few names can fit several code pages. Rather than misspell one, ask on a tie, or if the commonest just lost.
-    for rival in others:
+    for rival in sorted(others, key=lambda rival: rival["encoding"] != _WESTERN):
         name, least = rival["encoding"], _CLOSE if rival["encoding"] == _WESTERN else _TIED
         if name and rival["confidence"] > least * best["confidence"]:
             readings = (re.split(r"[\s,;|]", data.decode(each, "replace")) for each in (name, best["encoding"]))

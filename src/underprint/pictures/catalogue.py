@@ -113,6 +113,12 @@ def has_picture_extension(path: Path) -> bool:
     return path.suffix.lower() in known
 
 
+def is_misnamed(path: Path, data: bytes) -> bool:
+    """Whether the name is that of a format which `data` is not in."""
+    named = (entry for entry in _FORMATS if path.suffix.lower() in entry.extensions)
+    return any(not re.match(entry.signature, data, re.DOTALL) for entry in named)
+
+
 def format_for_copy(name: str) -> str:
     """The format in which a file of the format `name` is copied: its own, unless that is only read."""
     return name if name in _WRITTEN else "JPEG"

@@ -27,6 +27,9 @@ def check_destination(path: StrPath, force: bool = False, *, sources: Iterable[S
             raise PictureError(f"{target} is not a regular file, so it will not be replaced")
         if target.is_file() and _is_irreplaceable(target):
             raise PictureError(f"{target} is a key or a database, which is never replaced; choose another name")
+        # So that a ledger does not record a copy which never had a chance.
+        if not os.access(next(folder for folder in target.absolute().parents if folder.exists()), os.W_OK):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
     except OSError as error:
         raise cannot_write(target, error) from error
 

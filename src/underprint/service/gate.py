@@ -141,10 +141,13 @@ Caller = Annotated[Token, Depends(_token)]
 CallerIfAny = Annotated[Token | None, Depends(_token)]
 
 
-def gated_router(audience: Audience, tag: str, *, heavy: bool = False, invalid: int = 422) -> APIRouter:
+def gated_router(
+    audience: Audience, tag: str, *checks: Callable[..., object], heavy: bool = False, invalid: int = 422
+) -> APIRouter:
     """A router whose routes pass the gate first. A dependency would not do: FastAPI reads the body before those.
 
     Args:
+        checks: dependencies of every route, which run once the body is read.
         heavy: the routes take pictures, and so a place in the queue.
         invalid: the status that answers bad input.
     """
@@ -164,4 +167,6 @@ def gated_router(audience: Audience, tag: str, *, heavy: bool = False, invalid: 
             return gated
 
     refusals: dict[int | str, dict[str, Any]] = {status: {"model": Problem} for status in (invalid, "4XX", 503)}
-    return APIRouter(prefix="/v1", tags=[tag], route_class=GatedRoute, responses=refusals)
+    return APIRouter(
+        prefix="/v1", tags=[tag], dependencies=list(map(Depends, checks)), route_class=GatedRoute, responses=refusals
+    )

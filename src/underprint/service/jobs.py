@@ -15,7 +15,7 @@ from underprint.keys import Key
 from underprint.ledger import Record, Trace
 from underprint.pictures.catalogue import SIGNATURE_BYTES, identify
 from underprint.service.host import LedgerAddress
-from underprint.watermark.detection import examine, suspect_raster
+from underprint.watermark.detection import examine_each, suspect_raster
 from underprint.watermark.evidence_map import draw_map
 from underprint.watermark.files import MarkOptions, marked_copy
 from underprint.watermark.payload import parse_payload
@@ -67,9 +67,8 @@ def mark(
 
 
 def trace(picture: bytes, *, ledger: LedgerAddress, keys: list[Key], alpha: float, with_map: bool) -> Examined:
-    book, suspect = ledger.open(), suspect_raster(picture, keys)
-    finding = examine(suspect, keys, alpha)
-    traced = book.look_up(suspect, finding.detection())
+    book = ledger.open()
+    finding, traced = book.follow(suspect_raster(picture, keys), keys, alpha)
     thumbnail = book.thumbnail(traced.record) if traced.record else None
     where = draw_map(pictures.read(picture).raster, finding) if with_map and finding.found else None
     jpeg = None if where is None else pictures.encode(None, where, "JPEG")
@@ -77,9 +76,9 @@ def trace(picture: bytes, *, ledger: LedgerAddress, keys: list[Key], alpha: floa
 
 
 def marks_present(picture: bytes, *, keys: list[Key], alpha: float) -> tuple[str, list[bool]]:
-    """The picture's hash, and each key's verdict. All keys look, so that a mark laid over another cannot hide it."""
-    raster = suspect_raster(picture, keys)
-    return hashlib.sha256(picture).hexdigest(), [examine(raster, [key], alpha / len(keys)).found for key in keys]
+    """The picture's hash, and each key's verdict."""
+    findings = examine_each(suspect_raster(picture, keys), keys, alpha)
+    return hashlib.sha256(picture).hexdigest(), [finding.found for finding in findings]
 
 
 def bindings_in(picture: bytes, *, ledgers: dict[LedgerAddress, list[Key]]) -> list[bytes]:

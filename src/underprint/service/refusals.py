@@ -30,6 +30,8 @@ def install(app: FastAPI) -> None:
         first = error.errors()[0]
         # Pydantic's own message for a file field would quote the text that was sent instead.
         cause = "a file is needed" if "UploadFile" in first["msg"] else first["msg"]
+        if isinstance(error.body, bytes):
+            cause = "send JSON, with 'Content-Type: application/json'"
         return _answer(_invalid_status(request), f"{first['loc'][-1]}: {cause}")
 
     @app.exception_handler(LedgerError)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import itertools
 import math
 import os
@@ -11,7 +12,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, overload
 
 from underprint.backend.threads import one_blas_thread
-from underprint.errors import OptionError
+from underprint.errors import OptionError, PictureError
 from underprint.keys import Key
 from underprint.pictures import Picture, Raster, Source, as_raster, read_for_detection
 from underprint.stats.tails import log_union
@@ -90,17 +91,28 @@ def suspect_raster(picture: Picture | Source, keys: list[Key]) -> Raster:
     """The picture's pixels, as far as these keys need them."""
     if isinstance(picture, str | bytes | os.PathLike):
         return read_for_detection(picture, max(network_for(key).pixels_needed for key in keys))
+    if isinstance(picture, io.IOBase):
+        raise PictureError("give a file's path or its bytes, not the open file")
     return as_raster(picture)
 
 
-@one_blas_thread
 def examine(raster: Raster, keys: list[Key], alpha: float | None, *, search: bool = True) -> Finding:
     """Let the keys look in turns, until one has read a whole mark or all have finished."""
-    log_alpha = math.log(checked_alpha(alpha, min(network_for(key).default_alpha for key in keys)))
+    return _strongest(raster, keys, keys, alpha, search)
+
+
+def examine_each(raster: Raster, keys: list[Key], alpha: float | None) -> list[Finding]:
+    """Every key's own finding, so that one mark cannot hide another. `alpha` is still over all the keys."""
+    return [_strongest(raster, [key], keys, alpha, search=True) for key in keys]
+
+
+@one_blas_thread
+def _strongest(raster: Raster, keys: list[Key], all_keys: list[Key], alpha: float | None, search: bool) -> Finding:
+    log_alpha = math.log(checked_alpha(alpha, min(network_for(key).default_alpha for key in all_keys)))
 
     def findings(key: Key) -> Iterator[Finding]:
         for evidence in network_for(key).evidence(raster, search=search):
-            log_p = log_union(evidence.log_p, math.log(len(keys)))
+            log_p = log_union(evidence.log_p, math.log(len(all_keys)))
             yield Finding(log_p <= log_alpha, log_p, key, evidence)
 
     turns = filter(None, itertools.chain.from_iterable(itertools.zip_longest(*map(findings, keys))))

@@ -14,8 +14,11 @@ _STRIP_SAMPLES = 1 << 18  # full-size work goes strip by strip, to stay in the c
 _SAMPLE_PIXELS = 40_000
 
 
-def luma(raster: Raster, least_side: float) -> Pixels:
-    """Brightness as float32 in 0..255, laid on white, and shrunk by a whole factor to no less than `least_side`."""
+def luma(raster: Raster, least_side: float, backdrop: float = 1) -> Pixels:
+    """Brightness as float32 in 0..255, shrunk by a whole factor to no less than `least_side`.
+
+    What is see-through is laid on a `backdrop`, from 0 for black to 1 for white.
+    """
     height, width, channels = raster.colour.shape
     factor = max(1, min(int(math.sqrt(height * width) / least_side), height, width))
     rows = factor * max(1, _STRIP_SAMPLES // (width * factor))
@@ -30,7 +33,7 @@ def luma(raster: Raster, least_side: float) -> Pixels:
         grey = cv2.cvtColor(strip, cv2.COLOR_RGB2GRAY) if channels == 3 else strip[..., 0]
         grey = grey.astype(np.float32, copy=False)
         if raster.alpha is not None:
-            grey = white + (grey - white) * (raster.alpha[window] * np.float32(1 / white))
+            grey = white * backdrop + (grey - white * backdrop) * (raster.alpha[window] * np.float32(1 / white))
         target[...] = cv2.resize(grey, target.shape[::-1], interpolation=cv2.INTER_AREA) * np.float32(255 / white)
     return plane
 

@@ -15,13 +15,11 @@ from underprint.watermark.detection import Finding, examine, is_tensor
 from underprint.watermark.luma import psnr_between
 from underprint.watermark.network import begun_together, network_for
 from underprint.watermark.options import checked_alpha, checked_effort, checked_psnr
-from underprint.watermark.payload import Packed, Payload, pack
+from underprint.watermark.payload import Packed, Payload, Payloads, one_for_each, pack
 from underprint.watermark.results import Detection
 
 if TYPE_CHECKING:
     from torch import Tensor
-
-    from underprint.watermark.tensors import Payloads
 
 Stored = TypeVar("Stored")
 Store = Callable[[Pixels], tuple[Stored, Raster]]  # keeps marked colours, and gives what a reader would then see
@@ -107,21 +105,25 @@ def mark_many(
     pictures: Iterable[PictureT],
     key: Key,
     *,
-    payload: Payload | None = None,
+    payload: Payloads = None,
     psnr: float | None = None,
     alpha: float | None = None,
     effort: int | None = None,
 ) -> list[PictureT]:
-    """`mark` for pictures of any sizes, which a trained key works on together. A refusal gives its picture's index."""
+    """`mark` for pictures of any sizes, which a trained key works on together. A refusal gives its picture's index.
+
+    `payload` is one for them all, or a list with one for each.
+    """
     originals, network = list(pictures), network_for(key)
     rasters = [as_raster(picture) for picture in originals]
-    payloads = [None if payload is None else pack(payload)] * len(rasters)
-    all_tries = begun_together(network, rasters, payloads, checked_psnr(psnr), checked_effort(effort))
-    marked = functools.partial(mark_raster, payload=payload, psnr=psnr, alpha=alpha, effort=effort)
+    payloads = one_for_each(payload, len(rasters))
+    packed = [None if each is None else pack(each) for each in payloads]
+    all_tries = begun_together(network, rasters, packed, checked_psnr(psnr), checked_effort(effort))
+    marked = functools.partial(mark_raster, psnr=psnr, alpha=alpha, effort=effort)
     copies = []
     for index, (picture, raster, tries) in enumerate(zip(originals, rasters, all_tries, strict=True)):
         try:
-            copies.append(marked(raster, key, _in_memory(picture, raster), tries=tries).stored)
+            copies.append(marked(raster, key, _in_memory(picture, raster), payload=payloads[index], tries=tries).stored)
         except (AlreadyMarkedError, CapacityError) as error:
             raise type(error)(f"picture {index} of the batch: {error}") from None
     return copies

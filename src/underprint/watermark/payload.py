@@ -6,11 +6,13 @@ import numbers
 import re
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Any
 from uuid import UUID
 
 from underprint.errors import PayloadError
 
 Payload = str | int | UUID | bytes
+Payloads = Payload | list[Any] | tuple[Payload | None, ...] | None
 
 MAX_PAYLOAD_BYTES = 32
 
@@ -91,3 +93,11 @@ def parse_payload(text: str) -> Payload:
 def as_text(payload: Payload) -> str:
     """A payload for printing; bytes are in hexadecimal."""
     return payload.hex() if isinstance(payload, bytes) else str(payload)
+
+
+def one_for_each(payload: Payloads, count: int) -> list[Payload | None]:
+    """A payload for each of `count` pictures, from one for them all or from a list."""
+    payloads = list(payload) if isinstance(payload, list | tuple) else [payload] * count
+    if len(payloads) != count:
+        raise PayloadError(f"there are {len(payloads)} payloads for {count} pictures")
+    return payloads

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import torch
 from torch import Tensor
 
-from underprint.errors import AlreadyMarkedError, CapacityError, PayloadError, PictureError, UnderprintError
+from underprint.errors import AlreadyMarkedError, CapacityError, PictureError, UnderprintError
 from underprint.keys import Key
 from underprint.pictures import LUMA, Pixels, Raster, as_raster
 from underprint.pictures.raster import check_size
@@ -16,10 +14,8 @@ from underprint.watermark.instant.network import InstantNetwork, shape_problem
 from underprint.watermark.marking import mark_raster
 from underprint.watermark.network import begun_together, network_for
 from underprint.watermark.options import checked_alpha, checked_effort, checked_psnr
-from underprint.watermark.payload import Payload, pack
+from underprint.watermark.payload import Payloads, one_for_each, pack
 from underprint.watermark.results import Detection
-
-Payloads = Payload | list[Any] | tuple[Payload | None, ...] | None
 
 _LUMA_WEIGHTS = {1: [1.0], 3: LUMA.tolist()}
 _CHUNK = {"cpu": 2}  # pictures a pass: the CPU gains nothing from more, and falls out of its cache
@@ -44,9 +40,7 @@ def mark_each(
         psnr, alpha, effort: as for `mark`.
     """
     _check(batch)
-    payloads = list(payload) if isinstance(payload, list | tuple) else [payload] * len(batch)
-    if len(payloads) != len(batch):
-        raise PayloadError(f"there are {len(payloads)} payloads for {len(batch)} pictures")
+    payloads = one_for_each(payload, len(batch))
     packed = [None if each is None else pack(each) for each in payloads]
     network = network_for(key)
     psnr, alpha, effort = checked_psnr(psnr), checked_alpha(alpha, network.default_alpha), checked_effort(effort)

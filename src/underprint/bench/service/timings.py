@@ -74,12 +74,12 @@ def _calls(server: ScratchServer, path: Path, folder: Path) -> dict[str, list[Ca
             lambda: ask("check", picture=picture),
         ],
         "hide": [
-            lambda: hide_file(path, secret, key, container, force=True),
+            lambda: hide_file(path, secret, container, key, force=True),
             lambda: run("hide", path, secret, "-o", container),
             lambda: ask("hide", cover=picture, secret=secret.read_bytes()),
         ],
         "reveal": [
-            lambda: reveal_file(container, key, revealed, force=True),
+            lambda: reveal_file(container, revealed, key, force=True),
             lambda: run("reveal", container, "-o", revealed),
             lambda: ask("reveal", container=container.read_bytes()),
         ],

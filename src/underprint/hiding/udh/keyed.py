@@ -33,12 +33,13 @@ _REACH = {"encode": 20, "write": 1, "read": 3, "decode": 20}
 
 @dataclass(frozen=True)
 class Message:
-    """One recipient's encoded secret: `symbols` is carriers x blocks of the secret."""
+    """One recipient's encoded secret: `symbols` is carriers x blocks of the secret, as sent at `size`."""
 
     key: Key
     lane: Lane
     header: Header
     symbols: Floats
+    size: Size
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ class Canvas:
         margins = [(0, cells * SECRET_BLOCK - length) for cells, length in zip(grid, sent_size, strict=True)]
         (symbols,) = self._run("encode", grid, np.pad(pixels, [*margins, (0, 0)], "edge").transpose(2, 0, 1))
         header = Header(secrets.token_bytes(headers.NONCE_BYTES), size, grey=secret.shape[2] < 3)
-        return Message(key, lane, header, symbols.reshape(len(symbols), -1))
+        return Message(key, lane, header, symbols.reshape(len(symbols), -1), sent_size)
 
     def residual(self, messages: list[Message], strength: float) -> tuple[Floats, list[Header]]:
         """H x W x 3, with a root mean square of just under `strength`; and the headers in it."""

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from underprint.errors import CapacityError, OptionError, PictureError
-from underprint.hiding.contents import Floats, Lane, Parcel, Secret
+from underprint.hiding.contents import Floats, Lane, Parcel, Secret, lost_detail
 from underprint.hiding.udh import lattice, screen_search
 from underprint.hiding.udh.keyed import MAX_RECIPIENTS, Canvas, Message, Sighting
 from underprint.hiding.udh.model_file import KeyedSpec, Model
@@ -81,11 +81,15 @@ class KeyedMethod:
         canvas, messages, pictures = self._canvas(size), [], []
         for index, parcel in enumerate(parcels):
             secret = parcel.secrets[0]
-            if len(parcel.secrets) > 1 or isinstance(secret, bytes):
-                raise OptionError(f"{self.name} hides one picture for each key; use sealed for files or for several")
+            if isinstance(secret, bytes):
+                raise OptionError(f"{self.name} hides only a picture's pixels; use sealed to keep a file exactly")
+            if len(parcel.secrets) > 1:
+                raise OptionError(f"{self.name} hides one picture for each key; use sealed for several")
             assert parcel.key is not None
             messages.append(canvas.encode(secret, parcel.key, Lane(index, len(parcels))))
             pictures.append(secret)
+            if messages[-1].size != size_of(secret):
+                parcel.losses.append(lost_detail(secret, messages[-1].size))
         return canvas, messages, pictures
 
     def _container(self, cover: Pixels, canvas: Canvas, messages: list[Message], pictures: list[Pixels]) -> Pixels:

@@ -53,7 +53,7 @@ def mean_square(tier: int) -> float:
 def packed(secret: Pixels, blocks: int) -> tuple[int, bytes]:
     """The hardiest tier that holds the best of `secret` that any can, and those bytes; tier 0 if none can."""
     try:
-        content = packing.pack_picture(secret, _room(blocks, len(STEPS) - 1) - TAG_BYTES)
+        content, _ = packing.pack_picture(secret, _room(blocks, len(STEPS) - 1) - TAG_BYTES)
     except CapacityError:
         return 0, b""
     return next(tier for tier in range(1, len(STEPS)) if _room(blocks, tier) - TAG_BYTES >= len(content)), content

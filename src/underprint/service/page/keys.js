@@ -13,7 +13,8 @@ const SWITCHES = {
 onSubmit(form, () =>
   report(outcome, async () => {
     const [file] = form.elements.file.files;
-    await call("POST", "keys", { label: form.elements.label.value, key: await file?.slice(0, 1000).text() });
+    const { label, passphrase } = form.elements;
+    await call("POST", "keys", { label: label.value, key: await file?.slice(0, 1000).text(), passphrase: passphrase.value });
     form.reset();
     await refresh();
   }),

@@ -12,9 +12,17 @@ from underprint.pictures import has_picture_extension
 from underprint.pictures.catalogue import SIGNATURE_BYTES
 from underprint.service import jobs
 from underprint.service.gate import Caller, Running, gated_router
-from underprint.service.routes.shared import Fields, Fingerprint, describes_file, file_answer, name_of, own_keys
+from underprint.service.routes.shared import (
+    Fields,
+    Fingerprint,
+    describes_file,
+    file_answer,
+    name_of,
+    own_keys,
+    refuse_repeats,
+)
 
-router = gated_router("owners", "Hiding", heavy=True)
+router = gated_router("owners", "Hiding", refuse_repeats, heavy=True)
 
 
 class HideForm(Fields):

@@ -36,6 +36,7 @@ class OwnerEntry(BaseModel):
 class NewKey(Fields):
     label: str
     key: str | None = Field(None, repr=False, description="A key file's line; by default a new key is drawn.")
+    passphrase: str | None = Field(None, repr=False, description="If that line is locked.")
 
 
 class KeySwitches(Fields):
@@ -48,6 +49,12 @@ class TokenEntry(BaseModel):
     label: str
     created_at: str
     current: bool = Field(description="Whether this request came with it.")
+
+
+class Search(Fields):
+    q: str = Field("", max_length=300, description="Part of a recipient's or a picture's name.")
+    after: str | None = None
+    limit: int = Field(24, ge=1, le=_MOST_RECORDS)
 
 
 class Copies(BaseModel):
@@ -75,7 +82,7 @@ def add_key(new: NewKey, caller: Caller, service: Running) -> KeyEntry:
     """Make a key, or bring your own. It cannot be read back."""
     if new.key is not None and new.key.startswith("underprint1-trained-"):
         raise KeyFileError("trained keys cannot be hosted; use an instant key, from 'underprint keygen'")
-    key = Key.generate() if new.key is None else Key.from_text(new.key)
+    key = Key.generate() if new.key is None else Key.from_text(new.key, passphrase=new.passphrase or None)
     return KeyEntry.of(service.host.vault.add(caller.owner, key, new.label))
 
 
@@ -104,20 +111,16 @@ def revoke_token(id: Annotated[str, Path(pattern="^[0-9a-f]{12}$")], caller: Cal
 
 
 @router.get("/ledger")
-def search_ledger(
-    caller: Caller,
-    service: Running,
-    q: Annotated[str, Query(max_length=300, description="Part of a recipient's or a picture's name.")] = "",
-    after: str | None = None,
-    limit: Annotated[int, Query(ge=1, le=_MOST_RECORDS)] = 24,
-) -> Copies:
+def search_ledger(search: Annotated[Search, Query()], caller: Caller, service: Running) -> Copies:
     """Your marked copies, the newest first."""
     ledger = service.host.ledger(caller.owner)
-    page = ledger.search(q, after=after, limit=limit)
+    page = ledger.search(search.q, after=search.after, limit=search.limit)
     return Copies(records=[Copy.of(record, ledger.thumbnail(record)) for record in page.records], next=page.next)
 
 
 @router.post("/ledger/erase")
 def erase_recipient(erasure: Erasure, caller: Caller, service: Running) -> Erased:
     """Remove a recipient's name for good. Their copies are then traced to nobody."""
-    return Erased(records=service.host.ledger(caller.owner).erase(erasure.recipient))
+    if count := service.host.ledger(caller.owner).erase(erasure.recipient):
+        return Erased(records=count)
+    raise HTTPException(404, "no recipient is called exactly that; search the ledger for the spelling")

@@ -9,10 +9,11 @@ from pathlib import PureWindowsPath
 from typing import Annotated, Any
 from urllib.parse import quote
 
-from fastapi import HTTPException, Response, UploadFile
+from fastapi import HTTPException, Request, Response, UploadFile
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, ConfigDict, Field
 
+from underprint.errors import OptionError
 from underprint.ledger import Record
 from underprint.pictures.catalogue import writable
 from underprint.service.accounts import Token
@@ -33,6 +34,13 @@ class Fields(BaseModel):
     """A request's fields. A misspelt one is refused, lest a copy go out without its recipient."""
 
     model_config = ConfigDict(extra="forbid")
+
+
+async def refuse_repeats(request: Request) -> None:
+    """FastAPI would keep only the last of a repeated field."""
+    form = await request.form()
+    if len(form.multi_items()) > len(form):
+        raise OptionError("a field is given twice; send one request for each picture or recipient")
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from underprint.service.routes.shared import (
     file_answer,
     name_of,
     own_keys,
+    refuse_repeats,
 )
 from underprint.service.vault import MAX_KEYS
 from underprint.watermark.files import MarkOptions
@@ -30,8 +31,8 @@ from underprint.watermark.results import Geometry
 ALPHA = InstantNetwork.default_alpha
 LOOSEST_ALPHA = 1e-4  # the host signs every verdict, and will not sign one that is likely to be wrong
 
-for_owners = gated_router("owners", "Watermarks", heavy=True)
-for_public = gated_router("public", "Watermarks", heavy=True)
+for_owners = gated_router("owners", "Watermarks", refuse_repeats, heavy=True)
+for_public = gated_router("public", "Watermarks", refuse_repeats, heavy=True)
 
 
 class MarkForm(Fields):

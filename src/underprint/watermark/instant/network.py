@@ -11,7 +11,7 @@ import numpy as np
 from underprint.backend import Array, Size, backend_for
 from underprint.errors import AlreadyMarkedError, CapacityError
 from underprint.keys import Key
-from underprint.pictures import Pixels, Raster
+from underprint.pictures import Pixels, Raster, white_level
 from underprint.watermark.instant.bands import Floats
 from underprint.watermark.instant.embedding import embedding, marking_look
 from underprint.watermark.instant.fields import Filters
@@ -22,7 +22,7 @@ from underprint.watermark.instant.search import Searcher
 from underprint.watermark.instant.signature import Reader, Reading, Signatures
 from underprint.watermark.instant.tiers import WORKING_SIDES, side_of, tier_for
 from underprint.watermark.instant.visibility import Visibility
-from underprint.watermark.luma import Painter, rms_at
+from underprint.watermark.luma import Painter, luma, rms_at
 from underprint.watermark.payload import Packed
 from underprint.watermark.results import Evidence, Geometry
 
@@ -34,6 +34,7 @@ _EDITED_SLACK = 3  # how far past those limits an edit can take a marked picture
 _PILOT_SHARE, _BARE_PILOT_SHARE = 0.14, 0.3
 _USUAL_PSNR = 44.0
 _PILOT_PRECISION = 0.008
+_DARK_WEIGHT = 0.8
 _RETRY_STEPS = 6
 _RETRY_GAINS = (1.0, 1.4, 2.0, 3.0)
 
@@ -59,8 +60,12 @@ class InstantNetwork:
             raise AlreadyMarkedError("the picture already carries this key's mark; mark the original instead")
         signs, share = self._signs(look.plane, payload, suspect.tier), np.array(_pilot_share(payload), np.float32)
         visibility = _visibility(look, raster.full_size)
+        dark, rms = self._look_on_black(raster), rms_at(psnr or _USUAL_PSNR)
         for retry, steps in enumerate((2 * effort, 2 * effort + _RETRY_STEPS)):
-            change = embedding(look, visibility, signs, share, rms_at(psnr or _USUAL_PSNR), steps)
+            change = embedding(look, visibility, signs, share, rms, steps)
+            if dark and not retry:
+                on_black = embedding(dark, visibility, signs, share, rms, steps)
+                change = backend_for(change).unit(change + _DARK_WEIGHT * on_black)
             if psnr is not None:
                 yield Painter(raster, change).at_psnr(psnr)
                 continue
@@ -94,6 +99,13 @@ class InstantNetwork:
         for index, raster in enumerate(rasters):
             Suspect.of(raster, lumas[index]).first_looks[self.filters] = look[index]
 
+    def _look_on_black(self, raster: Raster) -> Look | None:
+        """A see-through picture has other shapes on a dark page than on white, and its mark must suit both."""
+        if raster.alpha is None or raster.alpha.min() == white_level(raster.alpha.dtype):
+            return None
+        suspect = Suspect(luma(raster, LUMA_SIDE, backdrop=0), tier_for(raster.full_size))
+        return marking_look(suspect, self.filters)
+
     def _signs(self, plane: Array, payload: Packed | None, tier: int) -> Floats:
         # Which sixths are the brightest hardly ever changes between sizes or encodings of one picture.
         ops = backend_for(plane)
@@ -118,9 +130,11 @@ class InstantNetwork:
                 return
 
     def _geometry(self, look: Look, reading: Reading) -> Geometry:
-        # A frame that is a few per cent out still reads, so the pilot corrects it, where it can tell the difference.
+        # A frame that is a few per cent out still reads, so the pilot corrects it, if the signature agrees.
         fitted = self.searcher.aligner.refined(autocorrelation(look.texture), look.adjustment)
-        remainder = look.adjustment if alike(fitted, look.adjustment, _PILOT_PRECISION) else fitted
+        corrected = look.adjusted(np.linalg.solve(look.adjustment, fitted))
+        differs = not alike(fitted, look.adjustment, _PILOT_PRECISION)
+        remainder = fitted if differs and (corrected.output - look.output) @ reading.signs > 0 else look.adjustment
         linear = look.frame.linear @ remainder
         return describe(linear, WORKING_SIDES[reading.tier], look.suspect_size)
 
