@@ -147,7 +147,7 @@ def test_the_pixels_do_not_depend_on_the_callers_blas_threads(photo, key, marked
 @pytest.mark.parametrize("page", ["white", "#0d1117"])
 def test_a_cut_out_is_found_on_a_light_page_and_on_a_dark_one(key, page):
     logo = Image.new("RGBA", (300, 300))
-    ImageDraw.Draw(logo).multiline_text((10, 0), "Under\nprint\nlogo", "#2496ed", font_size=96, stroke_width=7)
+    ImageDraw.Draw(logo).text((10, 0), "Up", "#2496ed", font_size=230, stroke_width=7)
     shown = Image.alpha_composite(Image.new("RGBA", logo.size, page), up.mark(logo, key, payload="order-42"))
     assert up.detect(shown.convert("RGB"), key).payload == "order-42"
 
@@ -162,6 +162,6 @@ def test_a_list_takes_a_payload_for_each_picture(photo, key):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_a_small_unedited_copy_is_reported_as_unedited(seed):
-    key, small = up.Key(bytes([seed]) * 32), cv2.resize(data.camera(), (128, 128), interpolation=cv2.INTER_AREA)
-    geometry = up.detect(up.mark(small, key, payload=7), key).geometry
+    key, small = up.Key(bytes([seed]) * 32), cv2.resize(data.camera(), (96, 96), interpolation=cv2.INTER_AREA)
+    geometry = up.detect(up.mark(small, key, payload="order-42"), key).geometry
     assert (geometry.scale, geometry.rotation, geometry.aspect) == pytest.approx((1, 0, 1), abs=0.01)
