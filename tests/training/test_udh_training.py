@@ -110,6 +110,21 @@ def test_training_moves_every_weight(photos, tmp_path, muon):
     assert not any(map(torch.equal, before, [weight for weight in task.model.parameters() if weight.ndim == 4]))
 
 
+def test_each_recipient_is_trained_with_the_others_and_without(photos):
+    task = RECIPES["paper"].changed(**TINY, recipients=3).task(PicturePool.for_training(photos, 64), CPU, 0)
+    assert set(task._present(200).sum(1).flatten().tolist()) == {1, 2, 3}
+
+
+def test_a_screens_pilot_stays_coarse_and_of_one_colour(photos, tmp_path):
+    recipe = RECIPES["udh-screen"].changed(steps=3, width=8, batch=4, side=32, crop=32)
+    task = recipe.task(PicturePool.for_training(photos, 32), CPU, 0)
+    before = task.model.writer.patterns().detach()
+    recipe.train(task, tmp_path, 0)
+    moved = (task.model.writer.patterns() != before).any(0).flatten(1).any(1)
+    assert (~moved).nonzero().flatten().tolist() == list(range(24, 32))
+    assert set((before[:, 24:32, 1, 1].argmax(0) % 3).tolist()) == {bands.GREEN_MAGENTA}
+
+
 def test_a_keyed_model_improves_on_its_linear_start(photos, tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "CURVE_POINTS", 1)
     recipe = RECIPES["udh"].changed(steps=80, width=8, batch=4, side=32, crop=32, rate=0.01)

@@ -133,10 +133,10 @@ class Study:
         scores = torch.zeros(3, 3)
         for covers, secrets, share in self._samples(task):
             own = secrets.chunk(3, 1)
-            residuals = [hider(secret, covers) for hider, secret in zip(task.model.hiders, own, strict=True)]
-            together = stored(covers + sum(residuals))
+            residuals = task.model.residuals(covers, secrets)
+            together = stored(covers + residuals.sum(1))
             for n, revealer in enumerate(task.model.revealers):
-                revealed, alone = revealer(together), revealer(stored(covers + residuals[n]))
+                revealed, alone = revealer(together), revealer(stored(covers + residuals[:, n]))
                 scores[n] += share * torch.tensor(
                     [apd(revealed, own[n]), apd(alone, own[n]), apd(revealed, own[n - 1])]
                 )

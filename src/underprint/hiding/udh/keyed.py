@@ -16,7 +16,7 @@ from underprint.hiding.contents import Floats, Lane
 from underprint.hiding.keyed_draws import shuffle, signs
 from underprint.hiding.udh import header as headers
 from underprint.hiding.udh.header import Header
-from underprint.hiding.udh.model_file import KeyedSpec, Model
+from underprint.hiding.udh.model_file import KeyedSpec, Model, pilot_carriers
 from underprint.hiding.udh.tiles import tiled
 from underprint.keys import Key
 from underprint.pictures import Pixels, quantised
@@ -65,8 +65,7 @@ class Canvas:
 
     @property
     def pilot_carriers(self) -> int:
-        """A screen's model gives the first half of its header carriers to a pattern that it is found by."""
-        return self.model.spec.header_carriers // 2 if self.model.spec.medium == "screen" else 0
+        return pilot_carriers(self.model.spec.medium, self.model.spec.header_carriers)
 
     def blocks(self, lane: Lane) -> NDArray[np.intp]:
         return np.arange(math.prod(self.grid))[lane.places]

@@ -39,6 +39,11 @@ class KeyedSpec:
     depth: int
 
 
+def pilot_carriers(medium: str, header_carriers: int) -> int:
+    """A screen's model gives the first half of its header carriers to a pattern that it is found by."""
+    return header_carriers // 2 if medium == "screen" else 0
+
+
 @dataclass(frozen=True)
 class PaperSpec:
     """A model with the graphs `hide0`, `reveal0`, `hide1`... Training's `PaperDesign` explains the fields."""

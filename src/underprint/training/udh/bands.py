@@ -10,6 +10,7 @@ from torch.nn import functional
 
 # Luma, red against blue, green against magenta: orthonormal, and close to the principal axes of photos.
 OPPONENT_COLOURS = functional.normalize(torch.tensor([[1.0, 1, 1], [1, 0, -1], [1, -2, 1]]), dim=1)
+GREEN_MAGENTA = 2
 EMPHASIS_CORNER = 0.25  # radians per block; the filter's reach is a few times its inverse
 
 
@@ -52,6 +53,11 @@ class BlockBands(nn.Module):
 
     def forward(self, pictures: Tensor) -> Tensor:
         return mixed_channels(self.basis, functional.pixel_unshuffle(pictures, self.block))
+
+    def coarsest(self, colour: int, count: int) -> Tensor:
+        """The bands of one colour with the lowest frequencies, apart from the block's mean."""
+        squares = torch.arange(self.block) ** 2
+        return (squares[:, None] + squares).flatten().argsort(stable=True)[1 : 1 + count] * 3 + colour
 
     def inverse(self, bands: Tensor) -> Tensor:
         return functional.pixel_shuffle(mixed_channels(self.basis.T, bands), self.block)

@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from underprint.hiding.udh.model_file import pilot_carriers
+from underprint.training.udh.bands import GREEN_MAGENTA
 from underprint.training.udh.distortions import DISTORTIONS, stored
 from underprint.training.udh.keyed_networks import (
     Decoder,
@@ -57,6 +59,10 @@ class KeyedDesign:
     def block_energy(self) -> float:
         return 3 * self.block**2 * self.strength**2
 
+    @property
+    def pilots(self) -> int:
+        return pilot_carriers(self.medium, self.header_carriers)
+
 
 def random_signs(*shape: int, like: Tensor) -> Tensor:
     return torch.randint(2, shape, device=like.device).to(like) * 2 - 1
@@ -69,6 +75,10 @@ def symbol_loss(sent: Tensor, read: Tensor, precision: Tensor) -> Tensor:
     return ((sent - read * precision / posterior).square() * posterior - (posterior * prior).log()).mean() / 2
 
 
+def _without(bands: Tensor, taken: Tensor) -> Tensor:
+    return bands[~torch.isin(bands, taken)]
+
+
 class KeyedHiding(nn.Module):
     sends: Tensor
 
@@ -77,7 +87,9 @@ class KeyedHiding(nn.Module):
         self.design = design
         bands = SecretBands()
         self.encoder = Encoder(bands, design.latents, design.width, design.depths[0])
-        self.writer = Writer(design.block, design.carriers + design.header_carriers)
+        # Trained as a carrier, a pilot would drift to fine detail in every colour, which is hard to search for.
+        pilots = slice(design.carriers, design.carriers + design.pilots)
+        self.writer = Writer(design.block, design.carriers + design.header_carriers, fixed=pilots)
         self.reader = Reader(self.writer, design.width, design.depths[1])
         self.decoder = Decoder(bands, design.latents, design.width, design.depths[2])
         self.register_buffer("sends", torch.zeros(design.carriers, design.latents))
@@ -108,10 +120,12 @@ class KeyedHiding(nn.Module):
         bands.spread.copy_(spread)
 
         noise = self._band_noise(covers)
-        quietest = noise.argsort()[: design.carriers + design.header_carriers]
+        for_pilot, ranked = self.writer.bands.coarsest(GREEN_MAGENTA, design.pilots), noise.argsort()
+        quietest = _without(ranked, for_pilot)[: design.carriers + design.header_carriers - design.pilots]
         # The header takes every few of the better half, so that no one distortion removes it.
-        for_header = torch.linspace(0, len(quietest) // 2, design.header_carriers + 1)[1:].long()
-        chosen = torch.cat([quietest[~torch.isin(torch.arange(len(quietest)), for_header)], quietest[for_header]])
+        spaced = torch.linspace(0, len(quietest) // 2, design.header_carriers - design.pilots + 1)
+        for_header = quietest[spaced[1:].long()]
+        chosen = torch.cat([_without(quietest, for_header), for_pilot, for_header])
         self.writer.carriers[chosen, torch.arange(len(chosen)), 1, 1] = 1
         self.reader.noise.copy_(noise[chosen])
 
@@ -157,7 +171,7 @@ class KeyedHiding(nn.Module):
         parts = [design.carriers, design.header_carriers]
         read, header_read = torch.split(read, parts, 1)
         precision, header_precision = torch.split(precision, parts, 1)
-        header_loss = functional.softplus(-2 * header * header_read * header_precision).mean()
+        header_loss = functional.softplus(-2 * header * header_read * header_precision)[:, design.pilots :].mean()
         reader_loss = symbol_loss(mixed, read, precision) + 0.3 * header_loss
         if self.training:
             read, precision = self._as_if_repeated(mixed, read, precision)

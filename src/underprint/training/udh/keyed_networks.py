@@ -142,18 +142,24 @@ class Decoder(nn.Module):
 
 
 class Writer(nn.Module):
-    """Symbols to a residual. Each carrier is a pattern of unit energy that overlaps the blocks around it."""
+    """Symbols to a residual. Each carrier is a pattern of unit energy that overlaps the blocks around it.
+
+    The carriers in `fixed` are not trained.
+    """
 
     carriers: Tensor
+    trained: Tensor
 
-    def __init__(self, block: int, carriers: int) -> None:
+    def __init__(self, block: int, carriers: int, fixed: slice) -> None:
         super().__init__()
         self.bands = BlockBands(block)
         self.register_buffer("carriers", torch.zeros(self.bands.count, carriers, 3, 3))
         self.change = nn.Parameter(torch.zeros_like(self.carriers))
+        self.register_buffer("trained", torch.ones(carriers, 1, 1), persistent=False)
+        self.trained[fixed] = 0
 
     def patterns(self) -> Tensor:
-        patterns = self.carriers + 0.1 * self.change
+        patterns = self.carriers + 0.1 * self.change * self.trained
         return patterns * torch.rsqrt(patterns.square().sum((0, 2, 3), keepdim=True))
 
     def forward(self, symbols: Tensor) -> Tensor:

@@ -156,10 +156,13 @@ class PaperHiding(nn.Module):
         self.revealers.train(mode and next(self.revealers.parameters()).requires_grad)
         return self
 
-    def residual(self, covers: Tensor, secrets: Tensor) -> Tensor:
-        """The sum over recipients, whose secrets follow one another along the channels."""
+    def residuals(self, covers: Tensor, secrets: Tensor) -> Tensor:
+        """N x recipients x C x H x W. The recipients' secrets follow one another along the channels."""
         shares = zip(self.hiders, secrets.chunk(self.design.recipients, 1), strict=True)
-        return torch.stack([hider(share, covers) for hider, share in shares]).sum(0)
+        return torch.stack([hider(share, covers) for hider, share in shares], 1)
+
+    def residual(self, covers: Tensor, secrets: Tensor) -> Tensor:
+        return self.residuals(covers, secrets).sum(1)
 
     def reveal(self, containers: Tensor) -> Tensor:
         return torch.cat([revealer(containers) for revealer in self.revealers], 1)

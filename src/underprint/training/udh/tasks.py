@@ -24,6 +24,7 @@ READER_WEIGHT = 0.15
 START_PICTURES = 256
 WHITENING_SAMPLES = 64
 WARM_UP_STEPS = 50
+PRESENT_SHARE = 0.7
 SETTLED = 0.5  # of the steps
 VALIDATION_BATCH = 8
 
@@ -151,13 +152,21 @@ class PaperTask(HidingTask):
         secrets = with_barcodes(secrets, self.design.barcode_share, PAPER_CELL)
         if self.effort.muon and progress >= SETTLED:
             self.model.eval()  # a few small crops have other BatchNorm statistics than the ones that are kept
+        present = self._present(len(covers))
         with self._training_precision():
-            residual = self.model.residual(covers, secrets)
+            residual = (self.model.residuals(covers, secrets) * present).sum(1)
         received = self.received(stored(covers + residual) if self.effort.muon else covers + residual, covers)
         with self._training_precision():
             revealed = self.model.reveal(received)
-        loss: Tensor = residual.square().mean() + SECRET_WEIGHT * functional.mse_loss(revealed, secrets)
-        return loss / 255**2
+        errors = torch.unflatten(revealed - secrets, 1, (self.design.recipients, -1)) * present
+        return (residual.square().mean() + SECRET_WEIGHT * errors.square().mean() / present.mean()) / 255**2
+
+    def _present(self, count: int) -> Tensor:
+        """Whose secrets are in each container. An R that always saw the others' would not work without them."""
+        if self.design.recipients == 1:
+            return torch.ones((), device=self.device)
+        draws = torch.rand(count, self.design.recipients, 1, 1, 1, device=self.device)
+        return ((draws < PRESENT_SHARE) | (draws == draws.amin(1, keepdim=True))).float()
 
     def _training_precision(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, self.effort.muon and has_fast_bfloat16(self.device))
