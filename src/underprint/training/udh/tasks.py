@@ -159,7 +159,8 @@ class PaperTask(HidingTask):
         with self._training_precision():
             revealed = self.model.reveal(received)
         errors = torch.unflatten(revealed - secrets, 1, (self.design.recipients, -1)) * present
-        return (residual.square().mean() + SECRET_WEIGHT * errors.square().mean() / present.mean()) / 255**2
+        loss: Tensor = residual.square().mean() + SECRET_WEIGHT * errors.square().mean() / present.mean()
+        return loss / 255**2
 
     def _present(self, count: int) -> Tensor:
         """Whose secrets are in each container. An R that always saw the others' would not work without them."""
