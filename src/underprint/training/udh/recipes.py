@@ -112,7 +112,7 @@ RECIPES = {
             barcode_share=0.7,
             enrich_covers=True,
         ),
-        Effort(steps=15_000, batch=8, side=128, crop=96, rate=3e-3),
+        Effort(steps=8_000, batch=8, side=128, crop=96, rate=3e-3),
     ),
     "paper": Recipe(PaperDesign(), PAPER_EFFORT),
     "paper-watermark": Recipe(PaperDesign(distortion="watermark"), PAPER_EFFORT),
