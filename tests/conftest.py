@@ -19,6 +19,9 @@ ROOT = Path(__file__).parents[1]
 POSTGRES_VARIABLE = "UNDERPRINT_TEST_POSTGRES"
 BEYOND_CI = re.compile("GPU|CUDA|right to mount")
 
+# On a busy machine, PyTorch's threads would spin while they wait for each other, and slow the tests down.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail if a test is skipped for want of software")
