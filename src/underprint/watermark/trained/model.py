@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import threading
 from dataclasses import asdict, dataclass
 
 import safetensors.torch
@@ -21,6 +22,7 @@ SIDES = range(32, 513, 16)
 DIMENSIONS = range(8, 65)
 
 _GPU_CHUNK = 64
+_BUILDING = threading.Lock()  # or one thread could put back the generator as another had it half way
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ class Model(nn.Module):
         header, _, weights = packed.partition(b"\n")
         try:
             # Building the layers draws from the caller's generator, which must be left as it was.
-            with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
+            with _BUILDING, torch.random.fork_rng(devices=[]), torch.inference_mode(False):
                 model = cls(Design(**json.loads(header)))
                 model.load_state_dict(safetensors.torch.load(weights))
         except (OptionError, TypeError, ValueError, RuntimeError, safetensors.SafetensorError):
