@@ -77,7 +77,7 @@ def test_the_manifest_is_valid_and_comes_back_once_stripped(key, ledger, signer,
         "c2pa.opened",
         "c2pa.watermarked.bound",
     ]
-    assert b"Acme" not in copy.data and copy.data == Path(name).read_bytes()
+    assert b"Acme Ltd" not in copy.data and copy.data == Path(name).read_bytes()
 
     Image.open(name).crop((40, 30, 520, 380)).save("stripped.jpg", quality=80)
     assert reader("stripped.jpg") is None

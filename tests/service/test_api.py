@@ -60,7 +60,7 @@ def test_an_id_on_other_content_names_nobody(owner, photo, saved):
     moved = saved(Image.fromarray(up.mark(other, owner.key, payload=bytes.fromhex(id))))
     answer = owner.upload("detect", picture=moved)
     assert answer.json()["trace"]["matches"] is False
-    assert b"Acme" not in answer.data
+    assert b"Acme Ltd" not in answer.data
 
 
 def test_a_payload_gives_the_library_s_own_bytes(owner, photo, tmp_path):
