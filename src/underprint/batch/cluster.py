@@ -76,7 +76,7 @@ def _run_wave(
 @contextmanager
 def connected() -> Iterator[Any]:
     """The `ray` module, initialised for as long as the block lasts."""
-    need_extra("ray", "--ray")
+    need_extra("ray", "--ray", "ray")
     address = os.environ.get("RAY_ADDRESS")
     # Ray reads these on import. Under `uv run` it would upload the working folder, which may hold the key's file.
     for name, value in {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0", **({} if address else _PRIVATE_RAY)}.items():

@@ -66,11 +66,13 @@ def fitted(raster: Raster, metadata: Metadata, target: Format) -> tuple[Raster, 
 
 def in_srgb(picture: PictureFile) -> Raster:
     """Pixels that need no profile to look right. One that cannot be applied is ignored, as viewers ignore it."""
+    raster, profile = picture.raster, picture.metadata.icc
+    if not profile:
+        return raster
     from PIL import ImageCms
 
-    raster, profile = picture.raster, picture.metadata.icc
     try:
-        if not profile or (picture.metadata.icc_space == b"RGB " and _is_srgb(profile)):
+        if picture.metadata.icc_space == b"RGB " and _is_srgb(profile):
             return raster
         converted = _in_srgb(raster, profile)
     except (OSError, ImageCms.PyCMSError):

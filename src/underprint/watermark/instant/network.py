@@ -132,10 +132,10 @@ class InstantNetwork:
     def _geometry(self, look: Look, reading: Reading) -> Geometry:
         # A frame that is a few per cent out still reads, so the pilot corrects it, if the signature agrees.
         fitted = self.searcher.aligner.refined(autocorrelation(look.texture), look.adjustment)
-        corrected = look.adjusted(np.linalg.solve(look.adjustment, fitted))
-        differs = not alike(fitted, look.adjustment, _PILOT_PRECISION)
-        remainder = fitted if differs and (corrected.output - look.output) @ reading.signs > 0 else look.adjustment
-        linear = look.frame.linear @ remainder
+        if not alike(fitted, look.adjustment, _PILOT_PRECISION):
+            corrected = look.adjusted(np.linalg.solve(look.adjustment, fitted))
+            look = max(look, corrected, key=lambda each: float(each.output @ reading.signs))
+        linear = look.frame.linear @ look.adjustment
         return describe(linear, WORKING_SIDES[reading.tier], look.suspect_size)
 
 
