@@ -65,7 +65,7 @@ def test_a_report_stands_alone_and_names_stay_text(underprint, other_photo):
     assert "made for <bdi>&lt;script&gt;" in traced and traced.count("data:image/jpeg") == 4
     assert re.search(r"turned (8\.[6-9]|9\.[0-4])° clockwise", traced) and "What it does not mean" in traced
     moved = page("moved.jpg")
-    assert "does not match" in moved and "alert(" not in moved
+    assert "does not match" in moved and "alert" not in re.sub(r"base64,[\w+/=]+", "", moved)
     assert "No mark was found" in page("photo.jpg")
     assert "&lt;b&gt;7" in page("text.jpg", "")
     assert "CONTENT DOES NOT MATCH, so nobody is named" in underprint("detect moved.jpg --ledger l.db").out

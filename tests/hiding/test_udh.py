@@ -11,7 +11,7 @@ from underprint.bench.udh.shipped import apd, psnr
 from underprint.errors import CapacityError, NothingHiddenError, OptionError, PictureError
 from underprint.hiding import METHODS, add_residual, barcode, encode_secret, hide, hide_for, reveal
 from underprint.hiding.contents import Lane
-from underprint.hiding.udh import header, keyed, model_file
+from underprint.hiding.udh import header, keyed, lattice, model_file
 from underprint.pictures.operations import added, through_jpeg
 
 CODE = bytes(range(7, 231, 7))
@@ -139,6 +139,16 @@ def test_what_udh_cannot_do_is_refused(photo, key, method):
         hide(photo(0, 24), photo(1), key, method)
     with pytest.raises(PictureError, match="megapixels"):
         encode_secret(photo(1), key, (9000, 9000), method)
+
+
+@settings(max_examples=20, deadline=None, derandomize=True, database=None)
+@given(st.integers(1, 80), st.integers(0, 2**16))
+def test_the_punctured_code_mends_two_wrong_chips(bits, seed):
+    code, sent, draw = lattice._CODE, lattice._sent(bits), np.random.default_rng(seed)
+    frames = draw.integers(0, 2, (3, bits), np.uint8)
+    chips = code.encode(frames) * sent
+    chips.reshape(3, -1)[:, draw.choice(np.flatnonzero(sent), 2, replace=False)] *= -1
+    assert np.array_equal(code.likeliest(chips), frames)
 
 
 def test_a_header_is_read_from_noise_that_defeats_its_likeliest_codeword(key):

@@ -78,6 +78,8 @@ def test_the_manifest_is_valid_and_comes_back_once_stripped(key, ledger, signer,
         "c2pa.watermarked.bound",
     ]
     assert b"Acme Ltd" not in copy.data and copy.data == Path(name).read_bytes()
+    first_pixels = copy.data.rindex(b"\xff\xda") if name.endswith(".jpg") else copy.data.index(b"IDAT")
+    assert b"Acme" not in copy.data[:first_pixels]  # compressed pixels can spell so short a word by chance
 
     Image.open(name).crop((40, 30, 520, 380)).save("stripped.jpg", quality=80)
     assert reader("stripped.jpg") is None

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import re
 from urllib.parse import unquote
 
 import numpy as np
@@ -60,7 +61,7 @@ def test_an_id_on_other_content_names_nobody(owner, photo, saved):
     moved = saved(Image.fromarray(up.mark(other, owner.key, payload=bytes.fromhex(id))))
     answer = owner.upload("detect", picture=moved)
     assert answer.json()["trace"]["matches"] is False
-    assert b"Acme Ltd" not in answer.data
+    assert b"Acme" not in re.sub(rb"[\w+/=-]{64,}", b"", answer.data)  # long base64 can spell it by chance
 
 
 def test_a_payload_gives_the_library_s_own_bytes(owner, photo, tmp_path):
