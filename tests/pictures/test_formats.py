@@ -123,7 +123,7 @@ def test_transparency_is_kept(photo, written, format):
 
 def test_transparency_into_jpeg_needs_consent_and_lands_on_white(photo, written):
     picture = read(written(np.dstack([photo, np.zeros(photo.shape[:2], np.uint8)]), "PNG"))
-    with pytest.raises(PictureError, match=r"transparency.*--allow-loss"):
+    with pytest.raises(PictureError, match=r"transparency.*'allow_loss'"):
         check_losses(picture, "JPEG")
     assert read(encode(picture, picture.raster.colour, "JPEG")).raster.colour.min() == 255
 

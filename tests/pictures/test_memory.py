@@ -9,7 +9,7 @@ from PIL import Image, ImageOps
 from scipy.ndimage import gaussian_filter
 
 from underprint.errors import PictureError
-from underprint.pictures import as_raster, like, quantised
+from underprint.pictures import as_raster, quantised, to_same_kind
 
 LUMA = np.array([0.299, 0.587, 0.114])
 SHAPES = st.tuples(st.integers(1, 5), st.integers(1, 5), st.integers(0, 4)).map(lambda s: s if s[2] else s[:2])
@@ -27,7 +27,7 @@ def faint_change(shape):
 )
 def test_an_unchanged_array_comes_back_the_same(array):
     raster = as_raster(array)
-    back = like(array, raster, raster.colour.copy())
+    back = to_same_kind(array, raster, raster.colour.copy())
     assert raster.colour.shape[2] in (1, 3)
     assert back.dtype == array.dtype
     assert np.array_equal(back, array)
@@ -76,7 +76,7 @@ def test_an_image_keeps_its_mode_and_takes_the_change(photo, mode):
     image.info["note"] = "kept"
     raster = as_raster(image)
     brighter = quantised(raster.colour + 10.0, raster.colour.dtype)
-    back = like(image, raster, brighter)
+    back = to_same_kind(image, raster, brighter)
     assert (back.mode, back.size, back.info["note"]) == (mode, image.size, "kept")
     assert as_raster(back).colour.mean() - raster.colour.mean() == pytest.approx(10, abs=1.5)
 
@@ -84,7 +84,7 @@ def test_an_image_keeps_its_mode_and_takes_the_change(photo, mode):
 def test_a_1_bit_image_becomes_grey(photo):
     image = Image.fromarray(photo).convert("1")
     raster = as_raster(image)
-    assert like(image, raster, raster.colour // 2).getextrema() == (0, 127)
+    assert to_same_kind(image, raster, raster.colour // 2).getextrema() == (0, 127)
 
 
 @pytest.mark.parametrize("mode", ["RGBA", "P", "CMYK"])
@@ -96,7 +96,7 @@ def test_an_image_is_worked_on_upright_and_returned_as_stored(photo, orientation
     image.info["exif"] = exif.tobytes()
     raster = as_raster(image)
     assert np.array_equal(raster.colour, ImageOps.exif_transpose(image).convert("RGB"))
-    back = like(image, raster, raster.colour)
+    back = to_same_kind(image, raster, raster.colour)
     assert back.getexif()[274] == orientation
     assert np.array_equal(back.convert("RGB"), image.convert("RGB"))
 
@@ -105,7 +105,7 @@ def test_an_image_is_worked_on_upright_and_returned_as_stored(photo, orientation
 def test_a_faint_change_survives_a_palette(photo, colours):
     image = Image.fromarray(photo).quantize(colours)
     raster, change = as_raster(image), faint_change(photo.shape)
-    back = like(image, raster, quantised(raster.colour + change, np.uint8))
+    back = to_same_kind(image, raster, quantised(raster.colour + change, np.uint8))
     made = (np.asarray(back.convert("RGB")) - raster.colour.astype(float)) @ LUMA
     assert (made * change[..., 0]).mean() / (change**2).mean() > 0.8
     assert made.std() < 5
@@ -115,7 +115,7 @@ def test_a_palette_keeps_each_pixels_alpha(photo):
     alpha = np.tile(np.repeat(np.uint8([0, 128, 255]), 48), (96, 1))
     image = Image.fromarray(np.dstack([photo, alpha])).quantize(64)
     raster = as_raster(image)
-    back = like(image, raster, quantised(raster.colour + faint_change(photo.shape), np.uint8))
+    back = to_same_kind(image, raster, quantised(raster.colour + faint_change(photo.shape), np.uint8))
     assert np.array_equal(back.convert("RGBA").getchannel("A"), image.convert("RGBA").getchannel("A"))
 
 
@@ -124,7 +124,7 @@ def test_black_ink_is_left_alone(photo):
     image = Image.frombytes("CMYK", (144, 96), inks.tobytes())
     raster = as_raster(image)
     wanted = quantised(raster.colour + faint_change(photo.shape), np.uint8)
-    back = like(image, raster, wanted)
+    back = to_same_kind(image, raster, wanted)
     assert np.array_equal(np.asarray(back)[..., 3], inks[..., 3])
     assert np.abs(as_raster(back).colour - wanted.astype(int)).max() <= 1
 
@@ -133,4 +133,4 @@ def test_a_transparent_colour_covers_the_same_pixels():
     image = Image.fromarray(np.uint8([[10, 9, 50]]))
     image.info["transparency"] = 10
     raster = as_raster(image)
-    assert np.asarray(like(image, raster, raster.colour + 1)).tolist() == [[10, 9, 51]]
+    assert np.asarray(to_same_kind(image, raster, raster.colour + 1)).tolist() == [[10, 9, 51]]

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image, IptcImagePlugin, PngImagePlugin
 
 from underprint.errors import PictureError
-from underprint.pictures import as_raster, check_losses, encode, like, read
+from underprint.pictures import as_raster, check_losses, encode, read, to_same_kind
 
 EXIF_TAGS, GPS_TAGS, ARTIST, MAKER_NOTE = 34665, 34853, 315, 37500
 IPTC = b"\x1c\x02\x74\x00\x08(c) Anna"
@@ -163,7 +163,7 @@ def test_no_preview_stays_in_an_images_info(plain, preview):
     places = hiding_places(preview)
     image = Image.open(io.BytesIO(with_segments(plain, *places["exif"], *places["photoshop"], *places["xmp"])))
     raster = as_raster(image)
-    info = like(image, raster, raster.colour).info
+    info = to_same_kind(image, raster, raster.colour).info
     assert preview[-60:] not in info["exif"]
     assert b"/9j/" not in info["xmp"]
     assert list(info["photoshop"]) == [1028]

@@ -25,7 +25,7 @@ def folder(request, tmp_path, monkeypatch):
 def test_only_force_replaces(folder):
     path = folder / "new" / "a.png"
     write_atomic(path, b"first")
-    with pytest.raises(PictureError, match=r"already exists.*--force"):
+    with pytest.raises(PictureError, match=r"already exists.*'force'"):
         write_atomic(path, b"second")
     assert path.read_bytes() == b"first"
     write_atomic(path, b"third", force=True)

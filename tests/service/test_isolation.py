@@ -9,7 +9,7 @@ import pytest
 
 import underprint as up
 from underprint.errors import KeyFileError, LedgerError
-from underprint.key_line import format_line
+from underprint.keys.line import format_line
 from underprint.service.host import Host
 from underprint.service.receipts import verify
 

@@ -6,8 +6,8 @@ from PIL import Image
 
 import underprint as up
 from underprint.cli import main
+from underprint.keys.trained import TrainedKey
 from underprint.watermark.dispute import dispute
-from underprint.watermark.trained.key import TrainedKey
 
 
 def another_trained_key(scene):

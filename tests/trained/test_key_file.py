@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import underprint as up
-from underprint.watermark.trained.key import TrainedKey
-from underprint.watermark.trained.signatures import Signature
+from underprint.keys.signatures import Signature
+from underprint.keys.trained import TrainedKey
 
 
 def test_version_1_key_and_signature(stored_key, vectors):
@@ -60,7 +60,7 @@ def test_the_fingerprint_commits_to_the_weights(stored_key):
 
 def test_a_file_from_the_future_is_refused(stored_key, tmp_path, monkeypatch):
     with monkeypatch.context() as future:
-        future.setattr("underprint.key_line._VERSION", "2")
+        future.setattr("underprint.keys.line._VERSION", "2")
         stored_key.save(tmp_path / "me.key")
     with pytest.raises(up.KeyFileError, match="newer Underprint"):
         up.Key.load(tmp_path / "me.key")

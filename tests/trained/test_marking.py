@@ -9,11 +9,11 @@ from PIL import Image
 from scipy import stats
 
 import underprint as up
+from underprint.keys.trained import TrainedKey
 from underprint.pictures import to_depth
 from underprint.watermark.luma import psnr_between
 from underprint.watermark.marking import mark_many
 from underprint.watermark.trained.drawing import draw_signature
-from underprint.watermark.trained.key import TrainedKey
 
 torch = pytest.importorskip("torch")
 
@@ -107,10 +107,10 @@ def test_a_tensor_batch(scene, key):
 
 def test_a_tensor_batch_is_marked_together_and_a_refusal_stays_with_its_picture(scene, key, monkeypatch):
     from underprint.watermark.tensors import mark_each
-    from underprint.watermark.trained.optimisers import Attack
+    from underprint.watermark.trained.optimisers import Embedder
 
-    pictures, sizes, on = [scene(0), up.mark(scene(1), key), scene(2)], [], Attack.on
-    monkeypatch.setattr(Attack, "on", lambda rasters, *rest: sizes.append(len(rasters)) or on(rasters, *rest))
+    pictures, sizes, on = [scene(0), up.mark(scene(1), key), scene(2)], [], Embedder.on
+    monkeypatch.setattr(Embedder, "on", lambda rasters, *rest: sizes.append(len(rasters)) or on(rasters, *rest))
     marked, errors = mark_each(torch.from_numpy(np.stack(pictures)).permute(0, 3, 1, 2) / 255, key, psnr=38)
     assert sizes == [3]
     assert [type(error) for error in errors] == [type(None), up.AlreadyMarkedError, type(None)]

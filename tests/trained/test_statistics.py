@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import underprint as up
+from underprint.keys.signatures import FORMS, Signature, keyed_normals
 from underprint.stats.gaussian_vector import log_angle_tail, log_fisher, log_length_tail
 from underprint.stats.normality import Normality, identity_covariance_p, normality_p, zero_mean_p
-from underprint.watermark.trained.signatures import FORMS, Signature, keyed_normals
 
 DIMENSIONS = (3, 8, 31, 32, 33, 63, 64, 255, 256)
 LOG_1E_300 = -300 * math.log(10)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from torch.nn import functional
 
 from underprint.backend.protocol import Array, Backend, Size, Taps
+from underprint.errors import OptionError
 
 
 def _as_images(planes: Array, operation: Callable[[Array], Array]) -> Array:
@@ -94,3 +95,13 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+def pick_device(name: str | None) -> torch.device:
+    """The device called `name`, or else a GPU if there is one."""
+    try:
+        device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
+        torch.zeros(1, device=device)
+    except (RuntimeError, AssertionError) as error:
+        raise OptionError(f"PyTorch cannot use the device {name!r}; try cpu or cuda") from error
+    return device

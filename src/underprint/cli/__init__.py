@@ -14,9 +14,9 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from underprint.cli.terminal import FAILED, complain
-from underprint.errors import OptionError, cause_of
-from underprint.key_line import looks_like_key
+from underprint.cli.terminal import FAILED, complain, explained
+from underprint.errors import OptionError
+from underprint.keys.line import looks_like_key
 
 COMMANDS = {
     "demo": "see it work, on a bundled photo",
@@ -98,7 +98,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return FAILED
     except Exception as error:
         # Left to Python, an unforeseen error would exit with 1, which here means "no mark".
-        complain(cause_of(error))
+        complain(explained(error))
         return FAILED
 
 

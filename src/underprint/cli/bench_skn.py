@@ -35,10 +35,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     need_extra("train")
+    from underprint.backend.pytorch import pick_device
     from underprint.bench.report import run_tables
     from underprint.bench.skn.study import Study
     from underprint.bench.skn.tables import tables_of
-    from underprint.training.loop import pick_device
     from underprint.training.skn.recipes import recipe_for
 
     study = Study(

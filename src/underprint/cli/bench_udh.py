@@ -57,8 +57,8 @@ def _shipped_tables(arguments: argparse.Namespace) -> dict[str, Callable[[], Tab
 
 def _paper_tables(arguments: argparse.Namespace) -> dict[str, Callable[[], Table]]:
     need_extra("train")
+    from underprint.backend.pytorch import pick_device
     from underprint.bench.udh.study import Study
-    from underprint.training.loop import pick_device
     from underprint.training.udh.recipes import RECIPES
 
     if arguments.output is None:

@@ -62,7 +62,7 @@ def report_each(
 
 
 def _report_failure(path: Path, error: UnderprintError, as_json: bool) -> None:
-    cause = str(error).removeprefix(f"{path}: ")
+    cause = terminal.explained(error).removeprefix(f"{path}: ")
     terminal.complain(f"{path}: {cause}")
     if as_json:
         terminal.say_json({"path": str(path), "found": False, "log10_p": None, "payload": None, "error": cause})

@@ -9,8 +9,8 @@ import sys
 from typing import TYPE_CHECKING
 
 from underprint.errors import KeyFileError, OptionError
-from underprint.key_line import PassphraseNeededError
-from underprint.keys import KEY_FILE_VARIABLE, Key
+from underprint.keys.key import KEY_FILE_VARIABLE, Key
+from underprint.keys.line import PassphraseNeededError
 
 if TYPE_CHECKING:
     from underprint.ledger import Ledger

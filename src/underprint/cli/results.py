@@ -6,8 +6,9 @@ import math
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from underprint.stats.paper_tests import PaperTests
 from underprint.watermark.payload import as_text
-from underprint.watermark.results import Detection, Geometry, PaperTests
+from underprint.watermark.results import Detection, Geometry
 
 if TYPE_CHECKING:
     from underprint.ledger import Record, Trace

@@ -9,6 +9,8 @@ import unicodedata
 from collections.abc import Mapping
 from typing import TextIO
 
+from underprint.errors import cause_of
+
 SUCCEEDED, FOUND_NOTHING, FAILED = 0, 1, 2
 
 _ERASE_PROGRESS = "\x1b[K"
@@ -54,3 +56,8 @@ def _print(line: str, stream: TextIO, end: str = "\n") -> None:
 
 def _steers_terminal(letter: str) -> bool:
     return unicodedata.category(letter) in ("Cc", "Zl", "Zp") or unicodedata.bidirectional(letter) in _REORDERING
+
+
+def explained(error: Exception) -> str:
+    """An error's line, with the library's options named as the command's flags."""
+    return cause_of(error, lambda option: "--" + option.replace("_", "-"))

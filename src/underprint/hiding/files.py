@@ -125,7 +125,7 @@ def container_files(
 def picture_secret(picture: PictureFile, allow_loss: bool) -> Pixels:
     """The part of a file that is hidden as a picture, unless that would lose frames or the like unasked."""
     if not allow_loss and (lost := [loss.what for loss in picture.losses if loss.serious]):
-        raise PictureError(f"the secret would lose {lost[0]}; keep it with --exact, or use --allow-loss")
+        raise PictureError(f"the secret would lose {lost[0]}", hint="keep it with {exact}, or use {allow_loss}")
     return secret_pixels(in_srgb(picture))
 
 
@@ -171,7 +171,7 @@ def _read_secret(path: Path, exact: bool, allow_loss: bool) -> Secret:
             picture = pictures.read(path)
         except PictureError as error:
             if pictures.has_picture_extension(path) and path.is_file():
-                raise PictureError(f"{error}; or hide the file as it is, with --exact") from error
+                raise PictureError(str(error), hint="or hide the file as it is, with {exact}") from error
         else:
             return picture_secret(picture, allow_loss)
     try:

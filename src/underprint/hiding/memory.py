@@ -188,7 +188,7 @@ def _cover_raster(cover: Picture) -> Raster:
 def _container_like(cover: PictureT, raster: Raster, colour: Pixels) -> PictureT:
     """An image comes back upright and in a plain mode: a palette, inks or a lost orientation would ruin the secret."""
     if isinstance(cover, np.ndarray):
-        return pictures.like(cover, raster, colour)
+        return pictures.to_same_kind(cover, raster, colour)
     image = to_image(Raster(colour, raster.at_depth(np.uint8).alpha))
     if cover.mode == image.mode and "icc_profile" in cover.info:
         image.info["icc_profile"] = cover.info["icc_profile"]

@@ -14,7 +14,7 @@ from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from underprint.atomic import StrPath
 from underprint.errors import LedgerError
-from underprint.key_line import looks_like_key
+from underprint.keys.line import looks_like_key
 from underprint.ledger.engines import create_file, engine_for, is_url, public_name
 from underprint.ledger.migrations import MIGRATIONS, migrate, version_of
 

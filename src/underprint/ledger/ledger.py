@@ -14,9 +14,9 @@ from underprint.atomic import StrPath
 from underprint.keys import Key
 from underprint.ledger import tracing
 from underprint.ledger.backup import back_up
-from underprint.ledger.book import Book
 from underprint.ledger.database import Database
 from underprint.ledger.records import DEFAULT_OWNER, ID_BYTES, Record, checked_recipient, storable
+from underprint.ledger.store import RecordStore
 from underprint.ledger.thumbnails import thumbnail_of
 from underprint.ledger.tracing import Trace
 from underprint.pictures import Picture, Raster, Source, check_destination, format_for, read, write_atomic
@@ -31,7 +31,7 @@ class RecordedCopy(MarkedCopy):
     record: Record
 
 
-class Ledger(Book):
+class Ledger(RecordStore):
     """One owner's view of a ledger.
 
     Args:

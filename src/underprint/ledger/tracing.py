@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from underprint.keys import Key
-from underprint.ledger.book import Book
 from underprint.ledger.likeness import Likeness, likeness
 from underprint.ledger.records import Record
+from underprint.ledger.store import RecordStore
 from underprint.pictures import Raster
 from underprint.watermark.detection import Finding, examine_each
 from underprint.watermark.results import Detection
@@ -52,7 +52,7 @@ class Trace:
         return self.record.recipient if self.record and self.content_matches else None
 
 
-def search(book: Book, suspect: Raster, keys: list[Key], alpha: float | None) -> tuple[Finding, Trace]:
+def search(book: RecordStore, suspect: Raster, keys: list[Key], alpha: float | None) -> tuple[Finding, Trace]:
     """Look for every key's mark, and follow the one that says whose copy this is.
 
     A copy that was marked again under another key has both ids, and only the later recipient ever held it. So a mark
@@ -69,7 +69,7 @@ def _recency(trace: Trace) -> tuple[bool, float]:
     return bool(trace.content_matches), trace.record.marked_at.timestamp() if trace.record else 0
 
 
-def _look_up(book: Book, suspect: Raster, detection: Detection) -> Trace:
+def _look_up(book: RecordStore, suspect: Raster, detection: Detection) -> Trace:
     """Look up the id that was read blind. Candidates are never scored: a near miss would name a bystander."""
     record = book.record(detection.payload.hex()) if isinstance(detection.payload, bytes) else None
     if record is None or record.key_fingerprint != detection.key_fingerprint:

@@ -4,7 +4,7 @@ from underprint.atomic import StrPath
 from underprint.pictures.catalogue import format_for, format_for_copy, has_picture_extension, name_for_copy
 from underprint.pictures.conversion import check_losses, losses_in
 from underprint.pictures.files import Source, encode, read, read_for_detection
-from underprint.pictures.memory import Picture, PictureT, as_raster, like
+from underprint.pictures.memory import Picture, PictureT, as_raster, to_same_kind
 from underprint.pictures.picture_file import Loss, PictureFile
 from underprint.pictures.raster import LUMA, MAX_PIXELS, Pixels, Raster, quantised, to_depth, white_level
 from underprint.pictures.storage import check_destination, write_atomic
@@ -27,13 +27,13 @@ __all__ = [
     "format_for",
     "format_for_copy",
     "has_picture_extension",
-    "like",
     "losses_in",
     "name_for_copy",
     "quantised",
     "read",
     "read_for_detection",
     "to_depth",
+    "to_same_kind",
     "white_level",
     "write_atomic",
 ]

@@ -46,7 +46,7 @@ def check_losses(picture: PictureFile, format: str, allow_loss: bool = False) ->
     losses = losses_in(picture, format)
     serious = [loss.what for loss in losses if loss.serious]
     if serious and not allow_loss:
-        raise PictureError(f"the copy would lose {', and '.join(serious)}; accept that with --allow-loss")
+        raise PictureError(f"the copy would lose {', and '.join(serious)}", hint="accept that with {allow_loss}")
     return [loss.what for loss in losses]
 
 

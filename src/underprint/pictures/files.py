@@ -10,7 +10,7 @@ from pathlib import Path
 
 from underprint.atomic import StrPath
 from underprint.errors import PictureError
-from underprint.key_line import looks_like_key
+from underprint.keys.line import looks_like_key
 from underprint.pictures.catalogue import SIGNATURE_BYTES, Format, identify, writable
 from underprint.pictures.conversion import fitted
 from underprint.pictures.orientation import inverse, turned
@@ -89,7 +89,7 @@ def _opened(source: Source) -> Iterator[tuple[Format, bytes]]:
     except PictureError as error:
         if isinstance(source, bytes):
             raise
-        raise PictureError(f"{os.fspath(source)}: {error}") from error.__cause__
+        raise error.about(os.fspath(source)) from error.__cause__
 
 
 def _load(path: Path) -> tuple[Format, bytes]:

@@ -30,7 +30,7 @@ def as_raster(picture: Picture) -> Raster:
     raise PictureError(f"a picture is a NumPy array or a PIL image, not {type(picture).__name__}")
 
 
-def like(original: PictureT, raster: Raster, new_colour: Pixels) -> PictureT:
+def to_same_kind(original: PictureT, raster: Raster, new_colour: Pixels) -> PictureT:
     """`original`, whose raster is `raster`, with `new_colour`: a new picture of the same kind, type, shape and mode."""
     changed = raster.recoloured(new_colour)
     if isinstance(original, np.ndarray):

@@ -56,7 +56,7 @@ def _is_irreplaceable(target: Path) -> bool:
 
 
 def already_exists(target: Path) -> PictureError:
-    return PictureError(f"{target} already exists; choose another name, or replace it with --force")
+    return PictureError(f"{target} already exists", hint="choose another name, or replace it with {force}")
 
 
 def is_the_original(target: Path) -> PictureError:

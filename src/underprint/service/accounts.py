@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from underprint.errors import OptionError
-from underprint.key_line import looks_like_key
+from underprint.keys.line import looks_like_key
 from underprint.ledger import Database
 from underprint.ledger.records import timestamp
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import re
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -14,7 +13,6 @@ from underprint.errors import AlreadyMarkedError, LedgerError, NothingHiddenErro
 from underprint.ledger.records import storable
 
 _STATUSES = {AlreadyMarkedError: 409, NothingHiddenError: 404}
-_COMMAND_OPTION = re.compile(r"--(allow-loss|exact)\b")
 
 _log = logging.getLogger(__name__)
 
@@ -22,8 +20,7 @@ _log = logging.getLogger(__name__)
 def install(app: FastAPI) -> None:
     @app.exception_handler(UnderprintError)
     async def library_refused(request: Request, error: UnderprintError) -> JSONResponse:
-        cause = _COMMAND_OPTION.sub(lambda option: f"'{option[1].replace('-', '_')}'", str(error))
-        return _answer(_STATUSES.get(type(error)) or _invalid_status(request), cause)
+        return _answer(_STATUSES.get(type(error)) or _invalid_status(request), str(error))
 
     @app.exception_handler(RequestValidationError)
     async def malformed(request: Request, error: RequestValidationError) -> JSONResponse:

@@ -43,16 +43,6 @@ class Task(Protocol):
         """Figures on held-out pictures, for the curves."""
 
 
-def pick_device(name: str | None) -> torch.device:
-    """The device called `name`, or else a GPU if there is one."""
-    try:
-        device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
-        torch.zeros(1, device=device)
-    except (RuntimeError, AssertionError) as error:
-        raise OptionError(f"PyTorch cannot use the device {name!r}; try cpu or cuda") from error
-    return device
-
-
 def train(task: Task, steps: int, folder: Path, settings: Mapping[str, object], *, seed: int = 0) -> Curves:
     """Train until step `steps`, going on from `folder`'s checkpoint if it was made with the same `settings`.
 
@@ -96,7 +86,7 @@ def _step(task: Task, optimizers: Sequence[torch.optim.Optimizer], progress: flo
     loss = task.loss(progress)
     torch.autograd.backward(loss)
     if not nn.utils.clip_grad_norm_(task.model.parameters(), GRADIENT_LIMIT).isfinite():
-        raise OptionError("training diverged, and the last checkpoint is kept; start again with a lower --rate")
+        raise OptionError("training diverged, and the last checkpoint is kept", hint="start again with a lower {rate}")
     for optimizer in optimizers:
         optimizer.step()
     return loss.item()

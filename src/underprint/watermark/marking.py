@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 from underprint.backend.threads import one_blas_thread
 from underprint.errors import AlreadyMarkedError, CapacityError
 from underprint.keys import Key
-from underprint.pictures import PictureT, Pixels, Raster, as_raster, like
+from underprint.pictures import PictureT, Pixels, Raster, as_raster, to_same_kind
 from underprint.watermark.detection import Finding, examine, is_tensor
 from underprint.watermark.luma import psnr_between
 from underprint.watermark.network import begun_together, network_for
@@ -125,13 +125,13 @@ def mark_many(
         try:
             copies.append(marked(raster, key, _in_memory(picture, raster), payload=payloads[index], tries=tries).stored)
         except (AlreadyMarkedError, CapacityError) as error:
-            raise type(error)(f"picture {index} of the batch: {error}") from None
+            raise error.about(f"picture {index} of the batch") from None
     return copies
 
 
 def _in_memory(picture: PictureT, raster: Raster) -> Store[PictureT]:
     def store(colour: Pixels) -> tuple[PictureT, Raster]:
-        marked = like(picture, raster, colour)
+        marked = to_same_kind(picture, raster, colour)
         return marked, as_raster(marked)
 
     return store

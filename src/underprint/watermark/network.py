@@ -9,11 +9,11 @@ from typing import Protocol, runtime_checkable
 from underprint.errors import OptionError
 from underprint.extras import need_extra
 from underprint.keys import Key
+from underprint.keys.trained import TrainedKey
 from underprint.pictures import Pixels, Raster
 from underprint.watermark.instant.network import InstantNetwork
 from underprint.watermark.payload import Packed
 from underprint.watermark.results import Evidence
-from underprint.watermark.trained.key import TrainedKey
 
 
 class Network(Protocol):

@@ -81,7 +81,7 @@ def mark_batch(
     marked, errors = mark_each(batch, key, payload=payload, psnr=psnr, alpha=alpha, effort=effort)
     for index, error in enumerate(errors):
         if error:
-            raise type(error)(f"picture {index} of the batch: {error}")
+            raise error.about(f"picture {index} of the batch")
     return marked
 
 

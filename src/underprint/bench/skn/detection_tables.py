@@ -9,9 +9,9 @@ from underprint.bench.skn import published
 from underprint.bench.skn.marks import ALPHA, FAINT_PSNR, OPTIMISERS, PAPER_PSNR, Marks, share, shares, signatures_for
 from underprint.bench.skn.study import Study
 from underprint.bench.tables import Table
+from underprint.keys.signatures import FORMS, Signature
 from underprint.watermark.luma import psnr_between
-from underprint.watermark.trained.optimisers import PAPER_SQUARED_LENGTH, Attack
-from underprint.watermark.trained.signatures import FORMS, Signature
+from underprint.watermark.trained.optimisers import PAPER_SQUARED_LENGTH, Embedder
 
 _PAIRS = "Pairs are the shares of p-values below 0.05 and 0.01."
 _AS_PUBLISHED = f"The paper's optimiser at {PAPER_PSNR:g} dB. {_PAIRS}"
@@ -64,7 +64,7 @@ def table12(study: Study) -> Table:
     for target, theirs in published.TABLE_12.items():
         marks = study.marks()
         if target != PAPER_SQUARED_LENGTH:
-            optimise = functools.partial(Attack.by_the_paper, squared_length=target)
+            optimise = functools.partial(Embedder.by_the_paper, squared_length=target)
             marks = Marks.made(study.model, study.rasters, marks.signatures, optimise, PAPER_PSNR)
         rows.append([target, *map(shares, marks.p_values().paper_tests().values())])
         rows.append([f"{target}, paper", *map(published.pair, theirs)])

@@ -13,20 +13,20 @@ from torch import Tensor
 from tqdm import tqdm
 
 from underprint.keys import Key
+from underprint.keys.signatures import Form, Signature, keyed_normals
 from underprint.pictures import Raster
 from underprint.stats.normality import Samples
 from underprint.watermark.trained.canvas import painted, view_of
 from underprint.watermark.trained.model import Model
 from underprint.watermark.trained.network import TrainedNetwork
-from underprint.watermark.trained.optimisers import Attack
-from underprint.watermark.trained.signatures import Form, Signature, keyed_normals
+from underprint.watermark.trained.optimisers import Embedder
 
-Optimiser = Callable[[Attack], Tensor]
+Optimiser = Callable[[Embedder], Tensor]
 
 PAPER_PSNR, FAINT_PSNR = 32.0, 42.0
 LEVELS = (0.05, 0.01)
 ALPHA = TrainedNetwork.default_alpha
-OPTIMISERS: dict[str, Optimiser] = {"paper": Attack.by_the_paper, "default": lambda attack: attack.by_default(1)}
+OPTIMISERS: dict[str, Optimiser] = {"paper": Embedder.by_the_paper, "default": lambda embedder: embedder.by_default(1)}
 
 _DRAWS = Key(bytes(32))
 
@@ -87,7 +87,7 @@ class Marks:
         marked = []
         for start in tqdm(range(0, len(rasters), model.chunk), "marking", unit="batch", disable=None, leave=False):
             batch = slice(start, start + model.chunk)
-            changes = optimise(Attack.on(rasters[batch], model, signatures[batch], psnr))
+            changes = optimise(Embedder.on(rasters[batch], model, signatures[batch], psnr))
             marked += [Raster(painted(*pair, psnr)) for pair in zip(rasters[batch], changes, strict=True)]
         return cls(model, marked, signatures)
 

@@ -9,9 +9,9 @@ from underprint.bench.skn import published
 from underprint.bench.skn.marks import ALPHA, PValues, draws, outputs_of, share
 from underprint.bench.skn.study import Study
 from underprint.bench.tables import Table
+from underprint.keys.signatures import Signature
 from underprint.stats.normality import Normality, Samples
 from underprint.training.skn.report import held_out_outputs, save_normality_figure
-from underprint.watermark.trained.signatures import Signature
 
 _LEVELS = (0.05, 0.01, 0.001, ALPHA)
 _SIGNATURES = 50_000

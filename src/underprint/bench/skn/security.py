@@ -20,8 +20,8 @@ from underprint.bench.skn.marks import (
 )
 from underprint.bench.skn.study import RIVALS, Study
 from underprint.bench.tables import Table
+from underprint.keys.signatures import Signature
 from underprint.watermark.trained.model import Model
-from underprint.watermark.trained.signatures import Signature
 
 _GUESSES = 50
 _OVERWRITTEN = 48

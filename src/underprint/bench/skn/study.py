@@ -18,6 +18,8 @@ from underprint.bench.skn.marks import OPTIMISERS, PAPER_PSNR, Marks, signatures
 from underprint.errors import OptionError
 from underprint.extras import need_extra
 from underprint.keys import Key
+from underprint.keys.signatures import Form
+from underprint.keys.trained import TrainedKey
 from underprint.pictures import Raster, StrPath
 from underprint.stats.normality import Samples
 from underprint.training.skn.photos import Photos
@@ -25,9 +27,7 @@ from underprint.training.skn.recipes import Recipe
 from underprint.training.skn.report import held_out_outputs
 from underprint.training.skn.trainer import train_model
 from underprint.watermark.trained.calibration import Calibration
-from underprint.watermark.trained.key import TrainedKey
 from underprint.watermark.trained.model import Model
-from underprint.watermark.trained.signatures import Form
 
 RIVALS = 4
 _RIVAL_SHARE_OF_STEPS = 0.2

@@ -11,16 +11,17 @@ from pathlib import Path
 
 import torch
 
+from underprint.backend.pytorch import pick_device
 from underprint.errors import KeyFileError
 from underprint.keys import Key
+from underprint.keys.trained import TrainedKey
 from underprint.pictures import StrPath, write_atomic
 from underprint.stats.normality import Normality
-from underprint.training.loop import CHECKPOINT, pick_device, train
+from underprint.training.loop import CHECKPOINT, train
 from underprint.training.skn.photos import Photos, as_views
 from underprint.training.skn.recipes import PRESETS, Recipe
 from underprint.training.skn.report import held_out_outputs, normality_lines, save_normality_figure
 from underprint.training.skn.task import KeyTask
-from underprint.watermark.trained.key import TrainedKey
 from underprint.watermark.trained.model import Model
 
 _CALIBRATION_CROPS = 16_384

@@ -11,11 +11,12 @@ from typing import Any
 
 import torch
 
+from underprint.backend.pytorch import pick_device
 from underprint.errors import OptionError
 from underprint.pictures import StrPath, write_atomic
 from underprint.training.curves import Curves
 from underprint.training.folder import PicturePool
-from underprint.training.loop import pick_device, train
+from underprint.training.loop import train
 from underprint.training.udh.distortions import DISTORTIONS
 from underprint.training.udh.export import exported
 from underprint.training.udh.keyed import KeyedDesign

@@ -10,7 +10,7 @@ from underprint.watermark.instant.bands import SIGNATURE, Floats
 from underprint.watermark.instant.fields import Filters
 from underprint.watermark.instant.layers import Activations
 from underprint.watermark.instant.looks import Look, Suspect
-from underprint.watermark.instant.texture import CLEAN, WORN, Texture, View
+from underprint.watermark.instant.texture import CLEAN, COMPRESSED, Texture, View
 from underprint.watermark.instant.visibility import Visibility
 
 # Faint detail is the first to be lost to an edit, so a mark is not built on it.
@@ -57,7 +57,7 @@ def _seen_again(plane: Array, change: Array, step: int) -> Texture:
     ops = backend_for(plane)
     marked, view = ops.xp.clip(plane + change, 0, 255), _SECOND_VIEW
     if step > 1 and step % 2 == 0:
-        marked, view = _compressed(marked, offset=step // 2 % 8), WORN
+        marked, view = _compressed(marked, offset=step // 2 % 8), COMPRESSED
     elif step % 4 == 3:
         marked, view = ops.blur(marked, 1.0), CLEAN
     elif step > 1:

@@ -18,7 +18,7 @@ from underprint.watermark.instant.fields import Filters
 from underprint.watermark.instant.frames import Frame, Matrix, corners, homography, rotation
 from underprint.watermark.instant.looks import Look, Suspect
 from underprint.watermark.instant.pilot import ZOOM_STEP, Proposal, Templates, alike, distinct
-from underprint.watermark.instant.texture import CLEAN, NOISY, ON_PAGE, WORN, View
+from underprint.watermark.instant.texture import CLEAN, COMPRESSED, NOISY, ON_PAGE, View
 from underprint.watermark.instant.tiers import WORKING_SIDES, side_of
 
 _LEVELS = tuple(384 * ZOOM_STEP**power for power in range(-3, 4))
@@ -55,7 +55,7 @@ class Searcher:
     def unedited_looks(self, suspect: Suspect) -> Iterator[Look]:
         """The looks that read a picture whose geometry is as it was marked."""
         yield suspect.first_looks.get(self.filters) or self._look(suspect, suspect.unedited, CLEAN)
-        yield self._look(suspect, suspect.unedited, WORN)
+        yield self._look(suspect, suspect.unedited, COMPRESSED)
 
     def looks(self, suspect: Suspect) -> Iterator[Look]:
         """Every look, the likeliest first."""
@@ -105,19 +105,19 @@ class Searcher:
         if part := self.aligner.marked_part(look.texture, frame):
             frame, outline = part, part.outline
             yield (look := self._look(suspect, frame, ON_PAGE))
-        yield from (self._look(suspect, frame, view) for view in (WORN, CLEAN, NOISY))
+        yield from (self._look(suspect, frame, view) for view in (COMPRESSED, CLEAN, NOISY))
         for _ in range(3):
             if not (frame := self.aligner.straightened(look.texture, look.frame, outline)):
                 return
             yield (look := self._look(suspect, frame, ON_PAGE))
-        yield from (self._look(suspect, look.frame, view) for view in (WORN, CLEAN))
+        yield from (self._look(suspect, look.frame, view) for view in (COMPRESSED, CLEAN))
 
     def _guesses(self, suspect: Suspect, proposals: list[Proposal]) -> Iterator[Look]:
         """Read at doubtful peaks, as far as a fixed amount of work goes."""
         budget = _GUESS_BUDGET * suspect.unedited.area
         for rank, proposal in enumerate(proposals[:_PEAKS]):
             frame = self._frame(suspect, proposal)
-            for view in (WORN, CLEAN) if rank == 0 else (WORN,):
+            for view in (COMPRESSED, CLEAN) if rank == 0 else (COMPRESSED,):
                 if frame and frame.area <= budget:
                     budget -= frame.area
                     yield self._look(suspect, frame, view)

@@ -27,7 +27,7 @@ class View:
 
 
 CLEAN = View(0.75, 0.31, 10.0)
-WORN = View(1.0, 0.83, 8.0)  # after compression
+COMPRESSED = View(1.0, 0.83, 8.0)  # after compression
 NOISY = View(1.0, 2.0, 40.0)  # under heavy noise
 ON_PAGE = View(0.85, 0.6, 3.0)  # among print
 

@@ -6,11 +6,11 @@ import secrets
 
 from underprint.errors import OptionError
 from underprint.keys import Key
+from underprint.keys.signatures import Form, Signature, keyed_normals
+from underprint.keys.trained import TrainedKey
 from underprint.pictures import Picture, Source
 from underprint.watermark.detection import suspect_raster
 from underprint.watermark.network import network_for
-from underprint.watermark.trained.key import TrainedKey
-from underprint.watermark.trained.signatures import Form, Signature, keyed_normals
 
 
 def draw_signature(

@@ -14,9 +14,9 @@ from torch import Tensor, nn
 from underprint.backend.pytorch import has_fast_bfloat16
 from underprint.errors import KeyFileError, OptionError
 from underprint.keys import Key
+from underprint.keys.signatures import keyed_normals
 from underprint.watermark.trained.architectures import ARCHITECTURES
 from underprint.watermark.trained.calibration import Calibration
-from underprint.watermark.trained.signatures import keyed_normals
 
 SIDES = range(32, 513, 16)
 DIMENSIONS = range(8, 65)

@@ -12,16 +12,16 @@ from typing import NoReturn
 import torch
 from torch import Tensor
 
+from underprint.backend.pytorch import pick_device
 from underprint.errors import AlreadyMarkedError, CapacityError, OptionError, PayloadError
+from underprint.keys.signatures import Signature, Vector
+from underprint.keys.trained import TrainedKey
 from underprint.pictures import Pixels, Raster
-from underprint.training.loop import pick_device
 from underprint.watermark.payload import Packed
 from underprint.watermark.results import Evidence
 from underprint.watermark.trained.canvas import OVERSAMPLING, painted, view_of
-from underprint.watermark.trained.key import TrainedKey
 from underprint.watermark.trained.model import Model
-from underprint.watermark.trained.optimisers import Attack
-from underprint.watermark.trained.signatures import Signature, Vector
+from underprint.watermark.trained.optimisers import Embedder
 
 DEVICE_VARIABLE = "UNDERPRINT_DEVICE"
 SHORTEST_SIDE = 32
@@ -64,36 +64,36 @@ class TrainedNetwork:
         for start in range(0, len(rasters), self.model.chunk):
             batch = rasters[start : start + self.model.chunk]
             with torch.inference_mode(False):
-                attack = Attack.on(batch, self.model, [self.signature] * len(batch), psnrs[0])
-            changes = self._first_try(attack, effort)
+                embedder = Embedder.on(batch, self.model, [self.signature] * len(batch), psnrs[0])
+            changes = self._first_try(embedder, effort)
             for index, raster in enumerate(batch):
                 own = slice(index, index + 1)
-                alone = Attack(self.model, attack.canvases[own], attack.goals[own], psnrs[0])
+                alone = Embedder(self.model, embedder.canvases[own], embedder.goals[own], psnrs[0])
                 yield self._tries(raster, alone, changes[own], psnrs, effort)
 
-    def _first_try(self, attack: Attack, effort: int) -> Tensor:
+    def _first_try(self, embedder: Embedder, effort: int) -> Tensor:
         with torch.inference_mode(False):
-            return attack.by_the_paper() if self.optimiser == "paper" else attack.by_default(effort)
+            return embedder.by_the_paper() if self.optimiser == "paper" else embedder.by_default(effort)
 
     def _tries(
-        self, raster: Raster, attack: Attack, change: Tensor, psnrs: Sequence[float], effort: int
+        self, raster: Raster, embedder: Embedder, change: Tensor, psnrs: Sequence[float], effort: int
     ) -> Iterator[Pixels]:
         height, width = raster.full_size
         if min(height, width) < SHORTEST_SIDE:
             raise CapacityError(
                 f"the picture ({width}x{height} pixels) is too small for this key; each side needs {SHORTEST_SIDE}"
             )
-        output = self.model.outputs(attack.canvases.views)[0].double().numpy()
+        output = self.model.outputs(embedder.canvases.views)[0].double().numpy()
         if self.signature.log_p(output) <= math.log(self.default_alpha):
             raise AlreadyMarkedError("the picture already carries this key's mark; mark the original instead")
         for psnr in psnrs:
-            if psnr != attack.psnr:
-                attack = dataclasses.replace(attack, psnr=psnr)
-                change = self._first_try(attack, effort)
+            if psnr != embedder.psnr:
+                embedder = dataclasses.replace(embedder, psnr=psnr)
+                change = self._first_try(embedder, effort)
             yield painted(raster, change[0], psnr)
             for steps, cosine in () if self.optimiser == "paper" else _RETRIES:
                 with torch.inference_mode(False):
-                    change = attack.sharpened(change, steps, cosine)
+                    change = embedder.sharpened(change, steps, cosine)
                 yield painted(raster, change[0], psnr)
 
 

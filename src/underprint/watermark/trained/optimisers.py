@@ -13,11 +13,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from underprint.keys.signatures import Signature
 from underprint.pictures import Raster
 from underprint.watermark.trained.canvas import Canvases, rms_of
 from underprint.watermark.trained.edits import Edits, blurred
 from underprint.watermark.trained.model import Model
-from underprint.watermark.trained.signatures import Signature
 
 PAPER_STEPS = 100
 PAPER_SQUARED_LENGTH = 63.0
@@ -37,7 +37,7 @@ def with_rms(change: Tensor, rms: float) -> Tensor:
 
 
 @dataclass(frozen=True)
-class Attack:
+class Embedder:
     """A batch of pictures to mark. `goals` is N x dimensions, and every method gives a change to the views."""
 
     model: Model
@@ -46,8 +46,8 @@ class Attack:
     psnr: float
 
     @classmethod
-    def on(cls, rasters: Sequence[Raster], model: Model, signatures: Sequence[Signature], psnr: float) -> Attack:
-        """The attack that takes each picture to its own signature."""
+    def on(cls, rasters: Sequence[Raster], model: Model, signatures: Sequence[Signature], psnr: float) -> Embedder:
+        """The embedder that takes each picture to its own signature."""
         canvases = Canvases.of(rasters, model)
         outputs = model.outputs(canvases.views).double().numpy()
         goals = [signature.goal(output).tolist() for signature, output in zip(signatures, outputs, strict=True)]

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from underprint.atomic import StrPath, write_whole
 from underprint.errors import KeyFileError
-from underprint.key_line import format_line, looks_like_key, parse_line
+from underprint.keys.line import format_line, looks_like_key, parse_line
 
 SECRET_BYTES = 32
 KEY_FILE_VARIABLE = "UNDERPRINT_KEY_FILE"
@@ -60,13 +60,13 @@ class Key:
         """The key in the file at `path`, or else in the one that UNDERPRINT_KEY_FILE names."""
         path = os.environ.get(KEY_FILE_VARIABLE) if path is None else path
         if not path:
-            raise KeyFileError(f"no key: name its file with --key, or in {KEY_FILE_VARIABLE}")
+            raise KeyFileError("no key was given", hint=f"name its file with {{key}}, or in {KEY_FILE_VARIABLE}")
         source = _checked_path(path)
         try:
             with source.open("rb") as file:
                 data = file.read(_MAX_FILE_BYTES)
                 if _TRAINED_FILE_START.match(data):
-                    from underprint.watermark.trained.key import TrainedKey
+                    from underprint.keys.trained import TrainedKey
 
                     return TrainedKey.from_file_content(data + file.read(), passphrase)
             # Notepad and PowerShell may have saved it as UTF-16, which is told apart just as it is for JSON.
@@ -74,7 +74,7 @@ class Key:
         except OSError as error:
             raise KeyFileError(f"cannot read the key file {source}: {error.strerror}") from error
         except KeyFileError as error:
-            raise type(error)(f"{source}: {error}") from None
+            raise error.about(source) from None
 
     def to_text(self, *, passphrase: str | None = None) -> str:
         """The key as one line, which is as secret as the key unless a `passphrase` locks it."""

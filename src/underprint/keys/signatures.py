@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from scipy import special
 
 from underprint.errors import KeyFileError, OptionError
-from underprint.key_line import format_line, parse_line
-from underprint.keys import Key
+from underprint.keys.key import Key
+from underprint.keys.line import format_line, parse_line
 from underprint.stats.gaussian_vector import log_angle_tail, log_fisher, log_length_tail
-from underprint.watermark.results import PaperTests
+from underprint.stats.paper_tests import PaperTests
 
 Vector = NDArray[np.float64]
 Form = Literal["naive", "orthogonal", "aligned"]

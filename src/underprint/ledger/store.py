@@ -17,7 +17,7 @@ from underprint.ledger.records import FIELDS, Page, Record, checked_recipient, f
 MAX_PAGE = 1000
 
 
-class Book:
+class RecordStore:
     """The records of `owner` in `database`."""
 
     def __init__(self, database: Database, owner: str) -> None:

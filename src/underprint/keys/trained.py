@@ -8,11 +8,11 @@ import secrets
 from typing import TYPE_CHECKING, NoReturn
 
 from underprint.errors import KeyFileError, OptionError
-from underprint.key_line import format_line, parse_line
-from underprint.keys import SECRET_BYTES, Key
+from underprint.keys.key import SECRET_BYTES, Key
+from underprint.keys.line import format_line, parse_line
 
 if TYPE_CHECKING:
-    from underprint.watermark.trained.signatures import Signature
+    from underprint.keys.signatures import Signature
 
 OPTIMISERS = ("default", "paper")
 
@@ -43,7 +43,7 @@ class TrainedKey(Key):
             optimiser: "default", or "paper" for the published 100 steps.
             device: where PyTorch runs, such as "cuda"; by default $UNDERPRINT_DEVICE, or else the CPU.
         """
-        from underprint.watermark.trained.signatures import Signature
+        from underprint.keys.signatures import Signature
 
         if optimiser not in (None, *OPTIMISERS):
             raise OptionError(f"the optimiser is {' or '.join(OPTIMISERS)}, not {optimiser!r}")
