@@ -2,6 +2,9 @@
 
 Each command is the module of its name, with `EXAMPLES`, `configure(parser)` and `run(arguments) -> exit code`; its
 docstring opens its help. Only the command that is asked for is imported.
+
+The research commands live beside their code, and are found by name. They have `SUBJECTS` in place of the two functions,
+and the subject NAME is the module `NAME/command.py` in their package.
 """
 
 from __future__ import annotations
@@ -34,6 +37,7 @@ COMMANDS = {
     "train": "train a model on a folder of pictures",
     "bench": "measure the methods, and reproduce the papers' tables",
 }
+_RESEARCH_MODULES = {"train": "underprint.training.command", "bench": "underprint.bench.command"}
 
 _EXAMPLES = """\
   underprint keygen -o me.key
@@ -113,10 +117,26 @@ def build_parser(chosen: str) -> argparse.ArgumentParser:
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, formatter_class=parser.formatter_class, allow_abbrev=False)
+        command = _add_command(commands, name, summary)
         if name == chosen:
-            module = importlib.import_module(f"{__name__}.{name}")
-            command.description, command.epilog = module.__doc__, f"examples:\n{module.EXAMPLES}"
-            command.set_defaults(run=module.run)
-            module.configure(command)
+            _configure(command, _RESEARCH_MODULES.get(name, f"{__name__}.{name}"))
+    return parser
+
+
+def _configure(parser: argparse.ArgumentParser, module_name: str) -> None:
+    module = importlib.import_module(module_name)
+    parser.description, parser.epilog = module.__doc__, f"examples:\n{module.EXAMPLES}"
+    if hasattr(module, "SUBJECTS"):
+        subjects = parser.add_subparsers(title="subjects", metavar="SUBJECT", required=True)
+        for name, summary in module.SUBJECTS.items():
+            _configure(_add_command(subjects, name, summary), f"{module.__package__}.{name}.command")
+    else:
+        parser.set_defaults(run=module.run)
+        module.configure(parser)
+
+
+def _add_command(commands: argparse._SubParsersAction[Any], name: str, summary: str) -> argparse.ArgumentParser:
+    parser: argparse.ArgumentParser = commands.add_parser(
+        name, help=summary, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False
+    )
     return parser

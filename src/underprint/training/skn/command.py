@@ -10,20 +10,15 @@ Curves and a normality report are written to FILE.training, beside the key.
 from __future__ import annotations
 
 import argparse
-from typing import Any
 
-from underprint.cli import keygen, options, terminal, train_udh
+from underprint.cli import keygen, options, terminal
 from underprint.extras import need_extra
+from underprint.training.options import SKN_SCALE, add_skn_recipe, given
 
 EXAMPLES = """\
   underprint train skn photos -o me.key
   underprint train skn photos -o me.key --preset paper --device cuda
 """
-
-_SCALE_OPTIONS: dict[str, tuple[dict[str, Any], str]] = {
-    **{name: train_udh.EFFORT_OPTIONS[name] for name in ("steps", "batch", "rate")},
-    "side": ({"type": int, "metavar": "N"}, "the side of the square that the network sees (default: 128)"),
-}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--passphrase", action="store_true", help=f"lock the key, as keygen does; see ${options.PASSPHRASE_VARIABLE}"
     )
-    add_recipe(parser)
+    add_skn_recipe(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -41,7 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
     from underprint.training.skn.report import normality_lines
     from underprint.training.skn.trainer import train_key
 
-    recipe = recipe_for(arguments.preset, **scale(arguments))
+    recipe = recipe_for(arguments.preset, **given(arguments, SKN_SCALE))
     passphrase = keygen.new_passphrase() if arguments.passphrase else None
     trained = train_key(arguments.pictures, arguments.output, recipe, device=arguments.device, passphrase=passphrase)
     terminal.note(f"Wrote {arguments.output}. Keep it secret and back it up: training again gives another key.")
@@ -49,13 +44,3 @@ def run(arguments: argparse.Namespace) -> int:
     for line in [*normality_lines(trained.normality), f"Public fingerprint: {trained.key.fingerprint}"]:
         terminal.say(line)
     return terminal.SUCCEEDED
-
-
-def add_recipe(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--preset", choices=("small", "paper"), default="small", help="(default: small)")
-    train_udh.add_device(parser)
-    train_udh.add_options(parser.add_argument_group("changes to the preset"), _SCALE_OPTIONS)
-
-
-def scale(arguments: argparse.Namespace) -> dict[str, Any]:
-    return train_udh.given(arguments, _SCALE_OPTIONS)

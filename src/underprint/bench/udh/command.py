@@ -12,9 +12,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from underprint.bench.tables import Table
-from underprint.cli import terminal, train_udh
+from underprint.cli import terminal
 from underprint.errors import OptionError
 from underprint.extras import need_extra
+from underprint.training.options import UDH_SCALE, add_device, add_options, given
 
 EXAMPLES = """\
   underprint bench udh photos --only quality robust
@@ -31,8 +32,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     paper = parser.add_argument_group("the paper's networks")
     paper.add_argument("--train", metavar="FOLDER", help="the pictures to train them on")
     paper.add_argument("--further-steps", type=int, metavar="N", help="start each variant from UDH or DDH, for N steps")
-    train_udh.add_options(paper, train_udh.EFFORT_OPTIONS)
-    train_udh.add_device(paper)
+    add_options(paper, UDH_SCALE)
+    add_device(paper)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -50,7 +51,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _shipped_tables(arguments: argparse.Namespace) -> dict[str, Callable[[], Table]]:
     from underprint.bench.udh.shipped import ShippedBench
 
-    if train_udh.given(arguments, train_udh.EFFORT_OPTIONS) or arguments.further_steps:
+    if given(arguments, UDH_SCALE) or arguments.further_steps:
         raise OptionError("those options are for training the paper's networks; add --train FOLDER")
     return ShippedBench.on_folder(arguments.pictures, arguments.count).tables()
 
@@ -63,7 +64,7 @@ def _paper_tables(arguments: argparse.Namespace) -> dict[str, Callable[[], Table
 
     if arguments.output is None:
         raise OptionError("--train needs a folder for its models; add -o FOLDER")
-    scale = RECIPES["paper"].changed(**train_udh.given(arguments, train_udh.EFFORT_OPTIONS))
+    scale = RECIPES["paper"].changed(**given(arguments, UDH_SCALE))
     device = pick_device(arguments.device)
     return Study(
         arguments.train, arguments.pictures, arguments.output, scale, arguments.further_steps, device, arguments.count

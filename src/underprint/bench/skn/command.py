@@ -9,8 +9,9 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from underprint.cli import options, terminal, train_skn
+from underprint.cli import options, terminal
 from underprint.extras import need_extra
+from underprint.training.options import SKN_SCALE, add_skn_recipe, given
 
 EXAMPLES = """\
   underprint bench skn test-photos --train photos -o study --unseen imagenet generated
@@ -30,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--only", nargs="+", metavar="TABLE", help="the tables to make (default: all)")
     parser.add_argument("--count", type=int, metavar="N", help="mark only the first N pictures of each folder")
     parser.add_argument("--no-baseline", action="store_true", help="leave out the ResNet-50, which is a download")
-    train_skn.add_recipe(parser)
+    add_skn_recipe(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -45,7 +46,7 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.pictures,
         arguments.train,
         arguments.output,
-        recipe_for(arguments.preset, **train_skn.scale(arguments)),
+        recipe_for(arguments.preset, **given(arguments, SKN_SCALE)),
         pick_device(arguments.device),
         given_key=options.load_key(arguments) if arguments.key else None,
         unseen=arguments.unseen,

@@ -1,11 +1,5 @@
 """Measure Underprint on a folder of pictures."""
 
-from __future__ import annotations
-
-import argparse
-
-from underprint.cli import subjects
-
 SUBJECTS = {
     "watermark": "the default mark, beside the open tools that are installed",
     "udh": "the hiding methods, and the UDH paper's tables",
@@ -17,9 +11,3 @@ EXAMPLES = """\
   underprint bench watermark photos
   underprint bench udh photos
 """
-
-run = subjects.run
-
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    subjects.configure(parser, "bench", SUBJECTS)
