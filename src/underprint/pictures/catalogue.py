@@ -72,6 +72,7 @@ _RAW_EXTENSIONS = {
 _RAW_SIGNATURE = rb"II\*\0....CR|....ftypcrx |FUJIFILMCCD-RAW|IIR[OS]|MMOR|IIU\0|II....HEAPCCDR|FOVb|\0MRM"
 # Pictures that we do not read. In a folder they are reported rather than passed over, lest they go out unmarked.
 _UNREAD_EXTENSIONS = {".jxl", ".jp2", ".j2k", ".psd", ".exr", ".hdr", ".tga", ".ppm", ".pgm", ".qoi"}
+_UNREAD_SIGNATURE = rb"\0\0\0\x0cjP  |\xffO\xffQ|8BPS\0|v/1\x01|#\?RADIANCE|qoif\0|P[56]\s\d+\s\d+\s\d+\s"
 
 
 def raw_file() -> PictureError:
@@ -82,13 +83,28 @@ def identify(start: bytes, extension: str = "") -> Format:
     """The format of a file that begins with `start`. Only a RAW file is known by its extension too."""
     if not start:
         raise PictureError("the file is empty")
-    found = next((entry for entry in _FORMATS if re.match(entry.signature, start, re.DOTALL)), None)
+    found = _recognised(start)
     named_raw = extension.lower() in _RAW_EXTENSIONS and (found is None or found.name == "TIFF")
     if named_raw or re.match(_RAW_SIGNATURE, start, re.DOTALL):
         raise raw_file()
     if found is None:
         raise PictureError(f"not a picture in a format that is read ({', '.join(entry.name for entry in _FORMATS)})")
     return found
+
+
+def _recognised(start: bytes) -> Format | None:
+    return next((entry for entry in _FORMATS if re.match(entry.signature, start, re.DOTALL)), None)
+
+
+def is_picture(start: bytes) -> bool:
+    """Whether a file with these first `SIGNATURE_BYTES` is a picture, be it one that we read or one we must refuse."""
+    return bool(_recognised(start) or re.match(_RAW_SIGNATURE + b"|" + _UNREAD_SIGNATURE, start, re.DOTALL))
+
+
+def format_of(start: bytes) -> str | None:
+    """The name of the format of a file with these first `SIGNATURE_BYTES`, if it is one that is read."""
+    found = _recognised(start)
+    return found.name if found else None
 
 
 def writable(name: str) -> Format:
@@ -124,7 +140,18 @@ def format_for_copy(name: str) -> str:
     return name if name in _WRITTEN else "JPEG"
 
 
-def name_for_copy(path: Path) -> Path:
-    """The name of a file's marked copy: its own, unless that asks for a format that is only read."""
-    only_read = any(path.suffix.lower() in entry.extensions for entry in _FORMATS if entry.name not in _WRITTEN)
-    return path.with_suffix(".jpg") if only_read else path
+def name_for_copy(path: Path, format: str | None = None) -> Path:
+    """The name for the copy of a file in `format`, or else in the format that its name asks for.
+
+    A wrong picture extension is replaced. Any other ending stays, since it may be all that tells two files apart.
+
+    >>> [name_for_copy(Path(name), "JPEG").name for name in ("a.JPEG", "a.png", "a.jpg?w=800", "a")]
+    ['a.JPEG', 'a.jpg', 'a.jpg?w=800.jpg', 'a.jpg']
+    """
+    named = next((entry.name for entry in _FORMATS if path.suffix.lower() in entry.extensions), None)
+    if not (format := format or named):
+        return path
+    written = _WRITTEN[format_for_copy(format)]
+    if named == written.name:
+        return path
+    return path.with_name((path.stem if named else path.name) + written.extensions[0])

@@ -14,26 +14,27 @@ from underprint.keys.line import looks_like_key
 from underprint.pictures.catalogue import SIGNATURE_BYTES, Format, identify, writable
 from underprint.pictures.conversion import fitted
 from underprint.pictures.orientation import inverse, turned
-from underprint.pictures.picture_file import PREVIEWS, EncodeOptions, PictureFile
-from underprint.pictures.raster import Pixels, Raster, to_depth
+from underprint.pictures.picture_file import PREVIEWS, DecodeOptions, EncodeOptions, PictureFile
+from underprint.pictures.raster import MAX_PIXELS, Pixels, Raster, to_depth
 
 Source = StrPath | bytes
 
 
-def read(source: Source) -> PictureFile:
+def read(source: Source, *, max_pixels: int = MAX_PIXELS) -> PictureFile:
     """Decode a file, given by its path or as its bytes. The raster is upright, and the metadata has no previews."""
     with _opened(source) as (format, data):
-        stored: PictureFile = format.codec.decode(data)
+        stored: PictureFile = format.codec.decode(data, DecodeOptions(max_pixels))
         metadata = stored.metadata.without_previews()
     losses = stored.losses if metadata == stored.metadata else [*stored.losses, PREVIEWS]
     raster = turned(stored.raster, stored.orientation)
     return replace(stored, raster=raster, metadata=metadata, losses=list(dict.fromkeys(losses)), data=data)
 
 
-def read_for_detection(source: Source, min_pixels: int) -> Raster:
+def read_for_detection(source: Source, min_pixels: int, *, max_pixels: int = MAX_PIXELS) -> Raster:
     """Decode an upright raster as cheaply as possible: perhaps luma only, and reduced to no fewer than `min_pixels`."""
     with _opened(source) as (format, data):
-        stored = format.codec.decode_luma(data, min_pixels) if format.name == "JPEG" else format.codec.decode(data)
+        codec, options = format.codec, DecodeOptions(max_pixels)
+        stored = codec.decode_luma(data, min_pixels, options) if format.name == "JPEG" else codec.decode(data, options)
     return turned(stored.raster, stored.orientation)
 
 

@@ -50,6 +50,14 @@ class Palette:
         indices = np.where(_dither_thresholds(*wishes.shape) < share[wishes], brighter[wishes], darker[wishes])
         return Palette(indices, entries)
 
+    def showing_only(self, visible: Pixels) -> Palette:
+        """With one entry for all other pixels, and black in every entry that no visible pixel uses."""
+        used = np.bincount(self.indices[visible], minlength=len(self.entries)) > 0
+        entries = self.entries.copy()
+        entries[~used, :3] = 0
+        # An entry that is not clear is hidden by a separate alpha channel, and then any one will do.
+        return Palette(np.where(visible, self.indices, np.uint8(entries[:, 3].argmin())), entries)
+
     def turned(self, orientation: int) -> Palette:
         return Palette(turned_pixels(self.indices, orientation), self.entries)
 

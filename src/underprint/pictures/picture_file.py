@@ -7,7 +7,7 @@ from typing import Any
 
 from underprint.errors import PictureError
 from underprint.pictures.metadata import Metadata
-from underprint.pictures.raster import Raster
+from underprint.pictures.raster import MAX_PIXELS, Raster
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,17 @@ class PictureFile:
     orientation: int = 1
     encoding: Any = field(default=None, repr=False)
     data: bytes = field(default=b"", repr=False)
+
+
+@dataclass(frozen=True)
+class DecodeOptions:
+    """What a decoder needs besides the file.
+
+    Attributes:
+        max_pixels: the limit on a picture's size, from which the limits on other work follow.
+    """
+
+    max_pixels: int = MAX_PIXELS
 
 
 @dataclass(frozen=True)

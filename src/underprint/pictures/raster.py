@@ -15,8 +15,6 @@ Pixels = NDArray[Any]
 MAX_PIXELS = 256_000_000
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # of red, green and blue, as in JPEG
 
-_pixel_limit = MAX_PIXELS
-
 
 class Native(Protocol):
     """The real channels of a picture whose `Raster.colour` is only a view of them."""
@@ -37,12 +35,14 @@ class Raster:
         alpha: H x W, of the same type and not premultiplied; or None.
         native: the inks or palette behind `colour`, if any.
         reduced_from: the file's own (height, width), if `colour` was decoded at a smaller size.
+        caveat: why this is less than the file holds, in words for the user; only `read_for_detection` sets it.
     """
 
     colour: Pixels = field(repr=False)
     alpha: Pixels | None = field(default=None, repr=False)
     native: Native | None = field(default=None, repr=False)
     reduced_from: tuple[int, int] | None = None
+    caveat: str | None = None
 
     @property
     def full_size(self) -> tuple[int, int]:
@@ -110,17 +110,11 @@ def from_bits(samples: Pixels, bits: int) -> Pixels:
     return quantised(samples * np.float32(white_level(dtype) / (2**bits - 1)), dtype)
 
 
-def lower_pixel_limit(pixels: int) -> None:
-    """For the rest of this process, which must be one that works for others."""
-    global _pixel_limit
-    _pixel_limit = min(pixels, MAX_PIXELS)
-
-
-def check_size(height: int, width: int) -> None:
+def check_size(height: int, width: int, max_pixels: int = MAX_PIXELS) -> None:
     """Refuse a picture that is empty or past the limit; called before its pixels are decoded."""
     if height < 1 or width < 1:
         raise PictureError(f"the picture is empty ({width}x{height} pixels)")
-    if height * width > _pixel_limit:
+    if height * width > max_pixels:
         raise PictureError(
-            f"the picture has {width}x{height} pixels, over the limit of {_pixel_limit // 10**6} megapixels"
+            f"the picture has {width}x{height} pixels, over the limit of {max_pixels / 10**6:g} megapixels"
         )

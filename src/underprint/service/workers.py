@@ -88,7 +88,6 @@ def _in_worker(job: Callable[[], Result], megapixels: int, threads: int) -> Resu
 
 @functools.cache
 def _prepare(megapixels: int) -> None:
-    raster.lower_pixel_limit(megapixels * 10**6)
     # Signals reach the whole process group. A worker finishes its job, and ends when the server closes its pipe.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)

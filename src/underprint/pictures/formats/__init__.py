@@ -1,6 +1,6 @@
 """One module for each file format, imported when a file of that format turns up.
 
-Each has `decode(data) -> PictureFile`, whose raster is as stored, and, if the format is written,
+Each has `decode(data, options) -> PictureFile`, whose raster is as stored, and, if the format is written,
 `encode(raster, metadata, options) -> bytes`, whose raster is one that the catalogue says the format holds.
 """
 

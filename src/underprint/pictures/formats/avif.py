@@ -12,7 +12,7 @@ from PIL import AvifImagePlugin
 from underprint.pictures.formats.avif_metadata import with_metadata
 from underprint.pictures.formats.heif_boxes import Container
 from underprint.pictures.metadata import Metadata, exif
-from underprint.pictures.picture_file import EncodeOptions, PictureFile, lost_frames
+from underprint.pictures.picture_file import DecodeOptions, EncodeOptions, PictureFile, lost_frames
 from underprint.pictures.raster import Raster, check_size, from_bits, to_bits
 
 _QUALITY, _LOSSLESS_QUALITY, _SPEED = 88, 100, 8
@@ -27,9 +27,9 @@ class Encoding:
     lossless: bool = False
 
 
-def decode(data: bytes) -> PictureFile:
+def decode(data: bytes, options: DecodeOptions) -> PictureFile:
     container = Container.parse(data)
-    check_size(*container.size)
+    check_size(*container.size, options.max_pixels)
     image = AvifImagePlugin.AvifImageFile(io.BytesIO(data))
     codes = container.colour_codes
     metadata = Metadata(

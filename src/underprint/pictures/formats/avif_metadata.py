@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import struct
 
-from underprint.pictures.formats.heif_boxes import Container, join, split
+from underprint.pictures.boxes import join, split
+from underprint.pictures.formats.heif_boxes import Container
 from underprint.pictures.metadata import Metadata
 
 _PRIMARY = 1

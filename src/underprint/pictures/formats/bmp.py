@@ -10,9 +10,9 @@ from PIL import BmpImagePlugin
 
 from underprint.errors import PictureError
 from underprint.pictures.metadata import Metadata
-from underprint.pictures.picture_file import EncodeOptions, PictureFile, lost_low_depth
+from underprint.pictures.picture_file import DecodeOptions, EncodeOptions, PictureFile, lost_low_depth
 from underprint.pictures.pillow_images import from_image, saved
-from underprint.pictures.raster import Raster
+from underprint.pictures.raster import Raster, check_size
 
 _FILE_HEADER, _CORE_HEADER, _OLD_HEADER, _V5_HEADER = 14, 12, 40, 124
 # What BITMAPV5HEADER adds: four channel masks, the colour space, calibration, intent, and the profile's place and size.
@@ -22,8 +22,9 @@ _EMBEDDED, _SRGB = b"DEBM", b"BGRs"
 _BIT_FIELDS, _PERCEPTUAL = 3, 4
 
 
-def decode(data: bytes) -> PictureFile:
+def decode(data: bytes, options: DecodeOptions) -> PictureFile:
     image = BmpImagePlugin.BmpImageFile(io.BytesIO(data))
+    check_size(image.height, image.width, options.max_pixels)
     header_size, profile = data[_FILE_HEADER], b""
     if header_size == _V5_HEADER:
         *_, space, _, start, length = _V5_FIELDS.unpack_from(data, _FILE_HEADER + _OLD_HEADER)

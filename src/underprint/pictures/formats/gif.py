@@ -11,7 +11,14 @@ from PIL import GifImagePlugin, Image
 
 from underprint.pictures.metadata import Metadata
 from underprint.pictures.palette import Palette
-from underprint.pictures.picture_file import SIGNATURE, EncodeOptions, PictureFile, lost_frames, truncated
+from underprint.pictures.picture_file import (
+    SIGNATURE,
+    DecodeOptions,
+    EncodeOptions,
+    PictureFile,
+    lost_frames,
+    truncated,
+)
 from underprint.pictures.pillow_images import from_image, saved, to_image
 from underprint.pictures.raster import Raster, check_size
 
@@ -22,9 +29,9 @@ _XMP, _ICC, _C2PA = _APPLICATION + b"XMP DataXMP", _APPLICATION + b"ICCRGBG1012"
 _XMP_RAMP = bytes([1, *range(255, -1, -1), 0])
 
 
-def decode(data: bytes) -> PictureFile:
+def decode(data: bytes, options: DecodeOptions) -> PictureFile:
     width, height = struct.unpack_from("<HH", data, 6)
-    check_size(height, width)
+    check_size(height, width, options.max_pixels)
     blocks = list(_blocks(data))
     image = GifImagePlugin.GifImageFile(io.BytesIO(data))
     metadata = Metadata(
@@ -34,7 +41,7 @@ def decode(data: bytes) -> PictureFile:
     )
     losses = lost_frames(sum(block.startswith(_FRAME) for block in blocks))
     losses += [SIGNATURE for block in blocks if block.startswith(_C2PA)]
-    check_size(image.height, image.width)
+    check_size(image.height, image.width, options.max_pixels)
     return PictureFile(from_image(image.convert("P") if image.mode == "L" else image), "GIF", metadata, losses)
 
 

@@ -9,13 +9,13 @@ import pi_heif  # type: ignore[import-untyped]
 
 from underprint.pictures.formats.heif_boxes import Container
 from underprint.pictures.metadata import Metadata, exif
-from underprint.pictures.picture_file import PictureFile, lost_frames
+from underprint.pictures.picture_file import DecodeOptions, PictureFile, lost_frames
 from underprint.pictures.raster import Raster, check_size
 
 
-def decode(data: bytes) -> PictureFile:
+def decode(data: bytes, options: DecodeOptions) -> PictureFile:
     container = Container.parse(data)
-    check_size(*container.size)
+    check_size(*container.size, options.max_pixels)
     file = pi_heif.open_heif(io.BytesIO(data), convert_hdr_to_8bit=False)
     codes = container.colour_codes
     metadata = Metadata(

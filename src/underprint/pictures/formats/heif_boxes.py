@@ -5,36 +5,12 @@ from __future__ import annotations
 import struct
 from dataclasses import dataclass
 
+from underprint.errors import PictureError
+from underprint.pictures.boxes import Box, split, walk
 from underprint.pictures.picture_file import PREVIEWS, SIGNATURE, VIDEO, Loss, truncated
-
-Box = tuple[bytes, bytes]
 
 _C2PA_UUID = bytes.fromhex("d8fec3d61b0e483c92975828877ec481")
 _ALPHA_NAMES = (b"auxiliary:alpha", b"auxid:1\0")
-
-
-def split(data: bytes) -> list[Box]:
-    """Each box's type and content."""
-    boxes: list[Box] = []
-    position = 0
-    while position + 8 <= len(data):
-        size, kind = struct.unpack_from(">I4s", data, position)
-        start = position + 8
-        if size == 1:
-            size, start = int.from_bytes(data[start : start + 8]), start + 8
-        end = position + size if size else len(data)
-        if not start <= end <= len(data):
-            # Phones append data of their own, which is no box.
-            if kind not in (b"ftyp", b"meta", b"mdat", b"moov") and any(seen == b"mdat" for seen, _ in boxes):
-                break
-            raise truncated()
-        boxes.append((kind, data[start:end]))
-        position = end
-    return boxes
-
-
-def join(boxes: list[Box]) -> bytes:
-    return b"".join(struct.pack(">I4s", 8 + len(content), kind) + content for kind, content in boxes)
 
 
 @dataclass(frozen=True)
@@ -48,7 +24,7 @@ class Container:
 
     @classmethod
     def parse(cls, data: bytes) -> Container:
-        top = split(data)
+        top = _top_level(data)
         if b"meta" not in dict(top):
             raise truncated()
         meta = dict(split(dict(top)[b"meta"][4:]))
@@ -85,6 +61,17 @@ class Container:
             PREVIEWS: b"thmb" in self.meta.get(b"iref", b""),
         }
         return [loss for loss, present in found.items() if present]
+
+
+def _top_level(data: bytes) -> list[Box]:
+    top: list[Box] = []
+    try:
+        top.extend(walk(data))
+    except PictureError:
+        # Phones append data of their own, which is no box.
+        if not {b"meta", b"mdat"} <= dict(top).keys():
+            raise
+    return top
 
 
 def _property_numbers(associations: bytes, item: int) -> list[int]:

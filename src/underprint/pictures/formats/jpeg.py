@@ -14,7 +14,7 @@ from underprint.pictures.formats import jpeg_coding, jpeg_metadata, jpeg_stream,
 from underprint.pictures.formats.jpeg_stream import START, Segment, Stream
 from underprint.pictures.inks import Inks
 from underprint.pictures.metadata import Metadata, exif, xmp
-from underprint.pictures.picture_file import EncodeOptions, PictureFile, truncated
+from underprint.pictures.picture_file import DecodeOptions, EncodeOptions, PictureFile, truncated
 from underprint.pictures.pillow_images import from_image, to_image
 from underprint.pictures.raster import Raster, check_size
 
@@ -38,8 +38,8 @@ class Encoding:
         return ["its HDR gain map"] if self.gain_map else ["its vendor data"] if self.segments else []
 
 
-def decode(data: bytes) -> PictureFile:
-    stream = _checked_stream(data)
+def decode(data: bytes, options: DecodeOptions) -> PictureFile:
+    stream = _checked_stream(data, options)
     bare = _without_metadata(data, stream)
     image = JpegImagePlugin.JpegImageFile(io.BytesIO(bare))
     settings = jpeg_coding.Settings.of(image)
@@ -63,9 +63,9 @@ def decode(data: bytes) -> PictureFile:
     return PictureFile(raster, "JPEG", metadata, losses + trailer_losses, exif.orientation(metadata.exif), encoding)
 
 
-def decode_luma(data: bytes, min_pixels: int) -> PictureFile:
+def decode_luma(data: bytes, min_pixels: int, options: DecodeOptions) -> PictureFile:
     """Only the pixels and orientation; libjpeg skips the chroma, and scales by up to 8 for next to nothing."""
-    stream = _checked_stream(data)
+    stream = _checked_stream(data, options)
     image = JpegImagePlugin.JpegImageFile(io.BytesIO(_without_metadata(data, stream)))
     width, height = image.size
     reduction = next((r for r in (8, 4, 2) if (width // r) * (height // r) >= max(min_pixels, 1)), 1)
@@ -90,12 +90,12 @@ def encode(raster: Raster, metadata: Metadata, options: EncodeOptions) -> bytes:
     return b"".join([head, index(len(coded)), coded, encoding.gain_map])
 
 
-def _checked_stream(data: bytes) -> Stream:
+def _checked_stream(data: bytes, options: DecodeOptions) -> Stream:
     stream = jpeg_stream.parse(data)
     if stream.frame is None or stream.scans is None:
         raise truncated()
     bits, height, width = struct.unpack_from(">BHH", stream.frame.content)
-    check_size(height, width)
+    check_size(height, width, options.max_pixels)
     if not stream.complete:
         raise truncated()
     if bits != 8 or stream.frame.marker not in _LOSSY_FRAMES:

@@ -18,6 +18,7 @@ from underprint.pictures.metadata import Metadata, exif
 from underprint.pictures.palette import Palette
 from underprint.pictures.picture_file import (
     SIGNATURE,
+    DecodeOptions,
     EncodeOptions,
     PictureFile,
     lost_frames,
@@ -51,9 +52,9 @@ class Encoding:
         return ["its PNG text"] if any(kind in png_metadata.TEXTS for kind, _ in self.chunks) else []
 
 
-def decode(data: bytes) -> PictureFile:
+def decode(data: bytes, options: DecodeOptions) -> PictureFile:
     width, height, bits, colour_type = struct.unpack_from(">IIBB", data, 16)
-    check_size(height, width)
+    check_size(height, width, options.max_pixels)
     chunks, end = _split(data)
     bare = _join(chunk for chunk in chunks if chunk[0] in _PIXELS)
     if colour_type == _PALETTE:

@@ -20,6 +20,7 @@ from underprint.pictures.palette import Palette
 from underprint.pictures.picture_file import (
     PREVIEWS,
     SIGNATURE,
+    DecodeOptions,
     EncodeOptions,
     Loss,
     PictureFile,
@@ -48,7 +49,7 @@ class Encoding:
     alpha: int = EXTRASAMPLE.UNASSALPHA
 
 
-def decode(data: bytes) -> PictureFile:
+def decode(data: bytes, options: DecodeOptions) -> PictureFile:
     # tifffile would follow a chain of pages that loops for ever.
     everything = ifd.read_chain(data, _MAX_PAGES)
     if not everything[0].entries or any(other.next >= len(data) for other in everything):
@@ -59,7 +60,7 @@ def decode(data: bytes) -> PictureFile:
     directory = pages[0]
     with tifffile.TiffFile(io.BytesIO(data)) as file:
         page = file.pages[everything.index(directory)].aspage()
-        photometric = _checked_photometric(page, len(data))
+        photometric = _checked_photometric(page, len(data), options)
         samples = np.moveaxis(page.asarray(squeeze=False)[:, 0], 0, -1).reshape(page.imagelength, page.imagewidth, -1)
 
     channels = _COLOUR_CHANNELS[photometric]
@@ -128,9 +129,9 @@ def _is_raw(data: bytes, chain: list[ifd.Directory]) -> bool:
     return _DNG_VERSION in first.entries or bool(kinds & {PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW})
 
 
-def _checked_photometric(page: tifffile.TiffPage, file_size: int) -> PHOTOMETRIC:
+def _checked_photometric(page: tifffile.TiffPage, file_size: int, options: DecodeOptions) -> PHOTOMETRIC:
     """What the page's decoded samples will mean, if it is a page that we can decode."""
-    check_size(page.imagelength, page.imagewidth)
+    check_size(page.imagelength, page.imagewidth, options.max_pixels)
     if any(start + length > file_size for start, length in zip(page.dataoffsets, page.databytecounts, strict=True)):
         raise truncated()
     photometric = PHOTOMETRIC(page.photometric)

@@ -10,6 +10,7 @@ from PIL import WebPImagePlugin
 from underprint.pictures.metadata import Metadata, exif
 from underprint.pictures.picture_file import (
     SIGNATURE,
+    DecodeOptions,
     EncodeOptions,
     PictureFile,
     lost_frames,
@@ -30,12 +31,15 @@ class Encoding:
     lossless: bool
 
 
-def decode(data: bytes) -> PictureFile:
+def decode(data: bytes, options: DecodeOptions) -> PictureFile:
     chunks = _chunks(data)
     if b"VP8X" in chunks:
         # The decoder makes its canvas as soon as it opens the file.
-        check_size(int.from_bytes(data[27:30], "little") + 1, int.from_bytes(data[24:27], "little") + 1)
+        check_size(
+            int.from_bytes(data[27:30], "little") + 1, int.from_bytes(data[24:27], "little") + 1, options.max_pixels
+        )
     image = WebPImagePlugin.WebPImageFile(io.BytesIO(data))
+    check_size(image.height, image.width, options.max_pixels)
     metadata = Metadata(
         icc=bytes(chunks.get(b"ICCP", b"")),
         exif=bytes(chunks.get(b"EXIF", b"")).removeprefix(exif.PREFIX),
