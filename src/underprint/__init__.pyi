@@ -18,12 +18,14 @@ from .keys import Key as Key
 from .keys.signatures import Signature as Signature
 from .keys.trained import TrainedKey as TrainedKey
 from .ledger import Ledger as Ledger
-from .watermark.detection import detect as detect
+from .watermark.api import detect as detect
+from .watermark.api import detect_all as detect_all
+from .watermark.api import mark as mark
+from .watermark.api import mark_many as mark_many
 from .watermark.dispute import dispute as dispute
 from .watermark.evidence_map import mark_map as mark_map
 from .watermark.files import mark_file as mark_file
-from .watermark.marking import mark as mark
-from .watermark.marking import mark_many as mark_many
 from .watermark.results import Detection as Detection
 from .watermark.results import Geometry as Geometry
+from .watermark.results import Place as Place
 from .watermark.trained.drawing import draw_signature as draw_signature

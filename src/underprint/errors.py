@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import copy
 import re
-from collections.abc import Callable
-from typing import Self
+from collections.abc import Callable, Sequence
+from typing import Any, Self
 
 
 class UnderprintError(Exception):
@@ -57,7 +57,11 @@ class PayloadError(UnderprintError):
 
 
 class AlreadyMarkedError(UnderprintError):
-    """The picture already carries this key's mark."""
+    """The picture already carries this key's mark. `detections` are the `Detection`s of the marks that were found."""
+
+    def __init__(self, cause: str, *, hint: str = "", detections: Sequence[Any] = ()) -> None:
+        super().__init__(cause, hint=hint)
+        self.detections = list(detections)
 
 
 class CapacityError(UnderprintError):

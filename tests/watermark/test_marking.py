@@ -11,7 +11,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import underprint as up
 from underprint.pictures import as_raster
-from underprint.watermark.marking import mark_raster
+from underprint.watermark.marking import prepare
+from underprint.watermark.options import Marking
 
 
 @pytest.mark.parametrize("payload", [None, "é", 0, 2**64, UUID(int=7), bytes(32)])
@@ -123,7 +124,7 @@ def test_marking_tries_harder_until_the_stored_copy_reads(photo, key):
         tries.append(colour)
         return colour, as_raster(colour if len(tries) == 3 else photo)
 
-    stored = mark_raster(as_raster(photo), key, lossy_store).stored
+    stored = prepare(as_raster(photo), key, Marking()).mark(None, lossy_store).stored
     assert stored is tries[2]
     assert 40 <= peak_signal_noise_ratio(photo, stored) < peak_signal_noise_ratio(photo, tries[0])
 

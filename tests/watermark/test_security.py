@@ -12,7 +12,7 @@ from underprint.bench.watermark import edits
 from underprint.bench.watermark.common import squashed
 from underprint.pictures import as_raster
 from underprint.watermark.instant.fields import Filters
-from underprint.watermark.instant.looks import Suspect
+from underprint.watermark.instant.pyramid import Pyramid
 from underprint.watermark.instant.search import Searcher
 from underprint.watermark.instant.signature import Signatures
 
@@ -65,7 +65,7 @@ def test_the_benchmark_writes_json_and_plots(underprint, photo, tmp_path):
 
 def test_pictures_get_either_polarity_and_copies_the_same(photo, key):
     def polarity(picture):
-        look = next(Searcher(Filters(key)).unedited_looks(Suspect.of(as_raster(up.mark(picture, key)))))
+        look = next(Searcher(Filters(key)).unedited_looks(Pyramid.of(as_raster(up.mark(picture, key)))))
         return np.sign(look.output @ Signatures(key).of(None, 2))
 
     pictures = [np.rot90(p, n) for p in (photo, data.astronaut()) for n in range(4)]

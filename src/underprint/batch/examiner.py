@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 from underprint.batch.places import as_source
 from underprint.keys import Key
 from underprint.pictures import encode, read
-from underprint.watermark.detection import examine, suspect_raster
+from underprint.watermark.detection import all_marks, search_with, suspect_raster
 from underprint.watermark.evidence_map import draw_map
 from underprint.watermark.results import Detection
+from underprint.watermark.suspect import Suspect
 
 if TYPE_CHECKING:
     from underprint.ledger import Ledger, Trace
@@ -40,17 +41,15 @@ class Examiner:
     def __call__(self, path: Path) -> Verdict:
         source = as_source(path)
         raster = suspect_raster(source, self.keys)
-        if self.ledger:
-            finding, trace = self.ledger.follow(raster, self.keys, self.alpha)
-        else:
-            finding, trace = examine(raster, self.keys, self.alpha), None
-        detection = trace.detection if trace else finding.detection()
+        matches = all_marks(Suspect(raster), self.keys, search_with(self.keys, alpha=self.alpha))
+        trace = self.ledger.follow(raster, matches, self.keys)[0] if self.ledger else None
+        detection = (trace or matches[0]).detection
         if not (self.map_format or self.with_report):
             return Verdict(detection, trace)
 
         picture, page = read(source), None
         # Only a key that tells the geometry tells where its mark is; a report does without.
-        drawing = draw_map(picture.raster, finding) if self.map_format or detection.geometry else None
+        drawing = draw_map(picture.raster, matches) if self.map_format or detection.geometry else None
         if self.with_report:
             from underprint.report import Case, render
 

@@ -13,8 +13,8 @@ from underprint.errors import OptionError, PictureError
 from underprint.keys import Key
 from underprint.pictures import format_for, read
 from underprint.pictures.storage import already_exists
-from underprint.watermark.detection import examine, suspect_raster
-from underprint.watermark.files import MarkedCopy, MarkOptions, marked_copy
+from underprint.watermark.detection import read_back, suspect_raster
+from underprint.watermark.files import FileOptions, MarkedCopy, OriginalFile
 from underprint.watermark.payload import Payload, pack
 from underprint.watermark.results import Detection
 
@@ -45,7 +45,7 @@ class Marker:
     key: Key
     payload: Payload | None = None
     ledger: Ledger | None = None
-    options: MarkOptions = field(default_factory=MarkOptions)
+    options: FileOptions = field(default_factory=FileOptions)
     force: bool = False
     resume: bool = True
     keep_format: bool = True
@@ -73,7 +73,7 @@ class Marker:
             whose = {"recipient": job.recipient, "name": job.name}
             return self.ledger.mark(source, self.key, format=format, **whose, **self.options), None
         picture = read(source)
-        copy = marked_copy(picture, self.key, format, payload=self.payload, **self.options)
+        copy = OriginalFile(picture, self.key, format, **self.options).copy(self.payload)
         return copy, self._stamp(picture.data, copy.data)
 
     def _earlier_copy(self, job: Job) -> Detection:
@@ -87,16 +87,16 @@ class Marker:
                 raise already_exists(job.destination)
             payload = record.payload
         try:
-            finding = examine(suspect_raster(existing, [self.key]), [self.key], self.options.get("alpha"), search=False)
+            match = read_back(suspect_raster(existing, [self.key]), self.key, self.options.get("alpha"))
         except PictureError:
             raise already_exists(job.destination) from None
         # An id stands for one original and recipient. Any other payload may be on the copy of another picture.
-        if finding.reads(None if payload is None else pack(payload)) and (
+        if match.reads(None if payload is None else pack(payload)) and (
             self.ledger
             or has_stamp(job.destination, self._stamp(original, existing))
             or self._copy(job)[0].data == existing
         ):
-            return finding.detection()
+            return match.detection
         raise already_exists(job.destination)
 
     def _stamp(self, original: bytes, copy: bytes) -> bytes:

@@ -22,7 +22,7 @@ from underprint.cli.each_file import introduce, report_each
 from underprint.cli.results import detection_record, payload_phrase
 from underprint.errors import OptionError
 from underprint.pictures import has_picture_extension
-from underprint.watermark.files import MarkOptions
+from underprint.watermark.files import FileOptions
 from underprint.watermark.payload import parse_payload
 
 EXAMPLES = """\
@@ -90,7 +90,7 @@ def run(arguments: argparse.Namespace) -> int:
         ledger = None
         if recipients or arguments.ledger:
             ledger = stack.enter_context(options.open_ledger(arguments, create=True))
-        how = MarkOptions(
+        how = FileOptions(
             psnr=arguments.psnr, alpha=arguments.alpha, effort=arguments.effort, allow_loss=arguments.allow_loss
         )
         resume = into_folder or ledger is not None

@@ -10,10 +10,9 @@ import cv2
 from underprint.keys import Key
 from underprint.pictures import Pixels, read
 from underprint.pictures.operations import through_jpeg
-from underprint.watermark.detection import detect
+from underprint.watermark.api import detect, mark
 from underprint.watermark.evidence_map import mark_map
 from underprint.watermark.luma import psnr_between
-from underprint.watermark.marking import mark
 from underprint.watermark.results import Detection
 
 PAYLOAD = "order-42"

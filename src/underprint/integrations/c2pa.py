@@ -15,8 +15,8 @@ from underprint.extras import need_extra
 from underprint.keys import Key
 from underprint.ledger import Ledger, RecordedCopy
 from underprint.pictures import Picture, Source, check_destination, format_for, write_atomic
-from underprint.watermark.detection import Keys
-from underprint.watermark.files import MarkOptions
+from underprint.watermark.files import FileOptions
+from underprint.watermark.networks import Keys
 
 ALGORITHM = "org.underprint.instant.1"
 
@@ -50,7 +50,7 @@ def mark_and_sign(
     recipient: str | None = None,
     manifest: Mapping[str, Any] | None = None,
     force: bool = False,
-    **options: Unpack[MarkOptions],
+    **options: Unpack[FileOptions],
 ) -> RecordedCopy:
     """Mark a file as `Ledger.mark_file` does, then sign it. The ledger has the manifest before the file appears.
 

@@ -20,8 +20,12 @@ from underprint.ledger.store import RecordStore
 from underprint.ledger.thumbnails import thumbnail_of
 from underprint.ledger.tracing import Trace
 from underprint.pictures import Picture, Raster, Source, check_destination, format_for, read, write_atomic
-from underprint.watermark.detection import Finding, Keys, distinct_keys, suspect_raster
-from underprint.watermark.files import MarkedCopy, MarkOptions, marked_copy
+from underprint.watermark.detection import all_marks, search_with, suspect_raster
+from underprint.watermark.files import FileOptions, MarkedCopy, OriginalFile
+from underprint.watermark.networks import Keys, distinct_keys
+from underprint.watermark.options import SearchOptions
+from underprint.watermark.results import Match
+from underprint.watermark.suspect import Suspect
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,7 @@ class Ledger(RecordStore):
         recipient: str | None = None,
         name: str | None = None,
         format: str | None = None,
-        **options: Unpack[MarkOptions],
+        **options: Unpack[FileOptions],
     ) -> RecordedCopy:
         """Mark a file with a random id, and commit the record before giving the copy out.
 
@@ -75,7 +79,7 @@ class Ledger(RecordStore):
         sha256 = hashlib.sha256(picture.data).hexdigest()
         record = self.earlier_record(sha256, key, recipient=recipient, name=name)
         payload = record.payload if record else secrets.token_bytes(ID_BYTES)
-        copy = marked_copy(picture, key, format, payload=payload, **options)
+        copy = OriginalFile(picture, key, format, **options).copy(payload)
         if record is None:
             record = Record(payload.hex(), key.fingerprint, sha256, storable(name), recipient, False, datetime.now(UTC))
             self.add(record, thumbnail_of(picture.raster))
@@ -90,7 +94,7 @@ class Ledger(RecordStore):
         recipient: str | None = None,
         name: str | None = None,
         force: bool = False,
-        **options: Unpack[MarkOptions],
+        **options: Unpack[FileOptions],
     ) -> RecordedCopy:
         """`mark`, and then write the copy in the format of its extension. Only `force` replaces a file."""
         check_destination(destination, force, sources=[] if isinstance(source, bytes) else [source])
@@ -104,14 +108,22 @@ class Ledger(RecordStore):
         records = self.records_of(picture_sha256, recipient)
         return next((record for record in records if (record.key_fingerprint, record.picture_name) == wanted), None)
 
-    def trace(self, suspect: Picture | Source, key: Keys, *, alpha: float | None = None) -> Trace:
-        """Detect as `underprint.detect` does, look the id up, and check that the suspect shows the recorded picture."""
-        keys = distinct_keys(key)
-        return self.follow(suspect_raster(suspect, keys), keys, alpha)[1]
+    def trace(self, suspect: Picture | Source, key: Keys, **options: Unpack[SearchOptions]) -> Trace:
+        """The first of `trace_all`, or a trace whose status is "no mark"."""
+        return self._traces(suspect, key, options)[0]
 
-    def follow(self, suspect: Raster, keys: list[Key], alpha: float | None) -> tuple[Finding, Trace]:
-        """`trace`, for a caller who has decoded `suspect` and wants the evidence too."""
-        return tracing.search(self, suspect, keys, alpha)
+    def trace_all(self, suspect: Picture | Source, key: Keys, **options: Unpack[SearchOptions]) -> list[Trace]:
+        """Find every mark as `underprint.detect_all` does, look each id up, and check what the suspect shows there."""
+        return [trace for trace in self._traces(suspect, key, options) if trace.detection.found]
+
+    def follow(self, suspect: Raster, matches: list[Match], keys: list[Key]) -> list[Trace]:
+        """A trace for each of the `matches` that `all_marks` gave, those that name somebody first."""
+        return tracing.follow(self, suspect, matches, keys)
+
+    def _traces(self, suspect: Picture | Source, key: Keys, options: SearchOptions) -> list[Trace]:
+        keys = distinct_keys(key)
+        search, raster = search_with(keys, **options), suspect_raster(suspect, keys)
+        return self.follow(raster, all_marks(Suspect(raster), keys, search), keys)
 
     def backup(self, destination: StrPath) -> None:
         """Copy every owner's records to a new SQLite file or an empty PostgreSQL database. The copy is a ledger."""

@@ -50,6 +50,21 @@ class RecordStore:
         records = self._select(f"picture_sha256 = :sha256 AND {whose}", sha256=picture_sha256, recipient=recipient)
         return sorted(records, key=lambda record: record.marked_at)
 
+    def key_fingerprints(self) -> list[str]:
+        """The keys that there are records under."""
+        query = "SELECT DISTINCT key_fingerprint FROM marks WHERE owner = :owner ORDER BY key_fingerprint"
+        return [row[0] for row in self.database.rows(query, owner=self.owner)]
+
+    def later_originals(self, record: Record, key_fingerprint: str, limit: int) -> list[Record]:
+        """One record for each other original that was marked under this key after `record` was, up to `limit`."""
+        later = self._select(
+            "key_fingerprint = :key AND marked_at > :moment AND picture_sha256 <> :sha256",
+            key=key_fingerprint,
+            moment=timestamp(record.marked_at),
+            sha256=record.picture_sha256,
+        )
+        return list({each.picture_sha256: each for each in later}.values())[:limit]
+
     def thumbnail(self, record: Record) -> bytes | None:
         """A small JPEG of the original."""
         return self._blob("thumbnail FROM pictures WHERE sha256 = :wanted", record.picture_sha256)

@@ -10,10 +10,11 @@ from underprint.ledger.likeness import Likeness, likeness
 from underprint.ledger.records import Record
 from underprint.ledger.store import RecordStore
 from underprint.pictures import Raster
-from underprint.watermark.detection import Finding, examine_each
-from underprint.watermark.results import Detection
+from underprint.watermark.results import Detection, Match
 
-Status = Literal["no mark", "no id", "unknown id", "other content", "erased", "traced"]
+Status = Literal[
+    "no mark", "no id", "unknown id", "other content", "overwritten", "overlapped", "key needed", "erased", "traced"
+]
 
 
 @dataclass(frozen=True)
@@ -24,11 +25,15 @@ class Trace:
         detection: what was read from the suspect alone.
         record: the ledger's record of that id and key, if the id was read and there is one.
         likeness: how well the suspect matches the recorded picture; None without a record.
+        missing_keys: fingerprints of the keys that the ledger has records under, but that were not given.
+        needed_keys: those of them without which nobody can be named.
     """
 
     detection: Detection
     record: Record | None = None
     likeness: Likeness | None = None
+    missing_keys: tuple[str, ...] = ()
+    needed_keys: tuple[str, ...] = ()
 
     @property
     def content_matches(self) -> bool | None:
@@ -52,17 +57,11 @@ class Trace:
         return self.record.recipient if self.record and self.content_matches else None
 
 
-def search(book: RecordStore, suspect: Raster, keys: list[Key], alpha: float | None) -> tuple[Finding, Trace]:
-    """Look for every key's mark, and follow the one that says whose copy this is.
-
-    A copy that was marked again under another key has both ids, and only the later recipient ever held it. So a mark
-    that cannot be read, which may be the later one, leaves nobody named.
-    """
-    findings = sorted(examine_each(suspect, keys, alpha), key=lambda finding: finding.log_p)
-    found = [finding for finding in findings if finding.found] or findings[:1]
-    unread = [finding for finding in found if not finding.evidence.complete]
-    traces = [(finding, _look_up(book, suspect, finding.detection())) for finding in unread or found]
-    return max(traces, key=lambda pair: _recency(pair[1]))
+def follow(book: RecordStore, suspect: Raster, matches: list[Match], keys: list[Key]) -> list[Trace]:
+    """A trace for each match, the one that says most first."""
+    traces = [_look_up(book, suspect, match.detection) for match in matches]
+    unread = [trace for trace, match in zip(traces, matches, strict=True) if not match.readable]
+    return unread or [max(traces, key=_recency)]
 
 
 def _recency(trace: Trace) -> tuple[bool, float]:

@@ -17,7 +17,7 @@ from underprint.ledger.likeness import LEAST_SCORE, undone
 from underprint.ledger.records import storable
 from underprint.ledger.thumbnails import shrunk, thumbnail_of
 from underprint.pictures import PictureFile, Pixels, Raster
-from underprint.watermark.network import network_for
+from underprint.watermark.networks import default_alpha
 from underprint.watermark.results import Detection, Geometry
 
 _PICTURE_SIDE = 900
@@ -62,7 +62,7 @@ def render(case: Case) -> bytes:
         restored=undone(colour, geometry)[0] if geometry and edits else None,
         edits=edits,
         zeros=math.floor(-case.detection.log10_p),
-        alpha=case.alpha or min(network_for(key).default_alpha for key in case.keys),
+        alpha=case.alpha or default_alpha(case.keys),
         proven=all(key.kind == "instant" for key in case.keys),
         least_likeness=LEAST_SCORE,
         sha256=hashlib.sha256(case.suspect.data).hexdigest(),

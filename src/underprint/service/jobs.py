@@ -15,10 +15,11 @@ from underprint.keys import Key
 from underprint.ledger import Record, Trace
 from underprint.pictures.catalogue import SIGNATURE_BYTES, identify
 from underprint.service.host import LedgerAddress
-from underprint.watermark.detection import examine_each, suspect_raster
+from underprint.watermark.detection import all_marks, search_with, suspect_raster
 from underprint.watermark.evidence_map import draw_map
-from underprint.watermark.files import MarkOptions, marked_copy
+from underprint.watermark.files import FileOptions, OriginalFile
 from underprint.watermark.payload import parse_payload
+from underprint.watermark.suspect import Suspect
 
 
 @dataclass(frozen=True)
@@ -49,11 +50,11 @@ def mark(
     recipient: str | None,
     payload: str | None,
     format: str | None,
-    options: MarkOptions,
+    options: FileOptions,
 ) -> Made:
     record: Record | None = None
     if payload is not None:
-        copy = marked_copy(pictures.read(picture), key, format, payload=parse_payload(payload), **options)
+        copy = OriginalFile(pictures.read(picture), key, format, **options).copy(parse_payload(payload))
     else:
         copy = recorded = ledger.open().mark(picture, key, recipient=recipient, name=name, format=format, **options)
         record = recorded.record
@@ -68,17 +69,20 @@ def mark(
 
 def trace(picture: bytes, *, ledger: LedgerAddress, keys: list[Key], alpha: float, with_map: bool) -> Examined:
     book = ledger.open()
-    finding, traced = book.follow(suspect_raster(picture, keys), keys, alpha)
+    raster = suspect_raster(picture, keys)
+    matches = all_marks(Suspect(raster), keys, search_with(keys, alpha=alpha))
+    traced = book.follow(raster, matches, keys)[0]
     thumbnail = book.thumbnail(traced.record) if traced.record else None
-    where = draw_map(pictures.read(picture).raster, finding) if with_map and finding.found else None
+    where = draw_map(pictures.read(picture).raster, matches) if with_map and traced.detection else None
     jpeg = None if where is None else pictures.encode(None, where, "JPEG")
     return Examined(hashlib.sha256(picture).hexdigest(), traced, thumbnail, jpeg)
 
 
 def marks_present(picture: bytes, *, keys: list[Key], alpha: float) -> tuple[str, list[bool]]:
     """The picture's hash, and each key's verdict."""
-    findings = examine_each(suspect_raster(picture, keys), keys, alpha)
-    return hashlib.sha256(picture).hexdigest(), [finding.found for finding in findings]
+    matches = all_marks(Suspect(suspect_raster(picture, keys)), keys, search_with(keys, alpha=alpha))
+    found = {match.detection.key_fingerprint for match in matches}
+    return hashlib.sha256(picture).hexdigest(), [key.fingerprint in found for key in keys]
 
 
 def bindings_in(picture: bytes, *, ledgers: dict[LedgerAddress, list[Key]]) -> list[bytes]:

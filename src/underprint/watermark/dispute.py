@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from underprint.errors import OptionError
 from underprint.keys import Key
 from underprint.pictures import Picture, Source
-from underprint.watermark.detection import distinct_keys, examine, suspect_raster
+from underprint.watermark.detection import first_mark, search_with, suspect_raster
+from underprint.watermark.networks import distinct_keys
 from underprint.watermark.results import Detection
+from underprint.watermark.suspect import Suspect
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,8 @@ def dispute(
     if len(keys) == 1:
         raise OptionError("both parties have the same key, so their marks cannot be told apart")
     in_a, in_b = (
-        [examine(raster, [key], alpha).detection() for key in keys]
-        for raster in (suspect_raster(copy, keys) for copy in (copy_a, copy_b))
+        [first_mark(suspect, [key], search_with([key], alpha=alpha)).detection for key in keys]
+        for suspect in (Suspect(suspect_raster(copy, keys)) for copy in (copy_a, copy_b))
     )
     claims = Claim(in_a[0], in_a[1]), Claim(in_b[1], in_b[0])
     return Dispute(*_outcome(claims), claims)

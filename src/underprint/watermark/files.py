@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypedDict
+from typing import Unpack
 
 from underprint.keys import Key
 from underprint.pictures import (
@@ -22,18 +22,16 @@ from underprint.pictures import (
     read_for_detection,
     write_atomic,
 )
-from underprint.watermark.marking import mark_raster
-from underprint.watermark.network import network_for
-from underprint.watermark.payload import Payload
+from underprint.watermark.marking import prepare
+from underprint.watermark.networks import pixels_needed
+from underprint.watermark.options import Marking, MarkOptions
+from underprint.watermark.payload import Payload, packed
 from underprint.watermark.results import Detection
 
 
-class MarkOptions(TypedDict, total=False):
-    """How to mark a file, for callers that pass it on; see `mark_file`."""
+class FileOptions(MarkOptions, total=False):
+    """How to mark a file; see `mark_file`."""
 
-    psnr: float | None
-    alpha: float | None
-    effort: int | None
     allow_loss: bool
 
 
@@ -47,6 +45,7 @@ class MarkedCopy:
         psnr: the size of the mark in decibels, before any lossy encoding.
         detection: what was read back from `data`.
         left_out: what the source holds and this file does not, in words.
+        replaced: the earlier marks that were taken out.
     """
 
     data: bytes = field(repr=False)
@@ -54,6 +53,7 @@ class MarkedCopy:
     psnr: float
     detection: Detection
     left_out: list[str]
+    replaced: list[Detection]
 
 
 @dataclass(frozen=True)
@@ -63,57 +63,65 @@ class MarkedFile(MarkedCopy):
     path: Path
 
 
+class OriginalFile:
+    """A file that is searched for earlier marks and analysed once, however many copies are then made of it.
+
+    Args:
+        format: the copies' format, such as "PNG"; by default the picture's own.
+        allow_loss, options: as for `mark_file`.
+    """
+
+    def __init__(
+        self,
+        picture: PictureFile,
+        key: Key,
+        format: str | None = None,
+        *,
+        allow_loss: bool = False,
+        **options: Unpack[MarkOptions],
+    ) -> None:
+        marking = Marking(**options)
+        self.picture, self.format = picture, (format or format_for_copy(picture.format)).upper()
+        self._left_out = check_losses(picture, self.format, allow_loss)
+        self._original = prepare(picture.raster, key, marking)
+
+    @property
+    def replaced(self) -> list[Detection]:
+        """The earlier marks that were taken out."""
+        return self._original.replaced
+
+    def copy(self, payload: Payload | None = None) -> MarkedCopy:
+        """A marked copy that has been read back from its encoded bytes."""
+        marked = self._original.mark(packed(payload), self._store)
+        return MarkedCopy(marked.stored, self.format, marked.psnr, marked.detection, self._left_out, self.replaced)
+
+    def _store(self, colour: Pixels) -> tuple[bytes, Raster]:
+        data = encode(self.picture, colour, self.format)
+        return data, read_for_detection(data, pixels_needed([self._original.key]))
+
+
 def mark_file(
     source: Source,
     destination: StrPath,
     key: Key,
     *,
     payload: Payload | None = None,
-    psnr: float | None = None,
-    alpha: float | None = None,
-    effort: int | None = None,
     force: bool = False,
-    allow_loss: bool = False,
     keep_format: bool = False,
+    **options: Unpack[FileOptions],
 ) -> MarkedFile:
     """Write a marked copy of a file, with its metadata. Nothing is written unless the mark reads back.
 
     Args:
         source: a path, or a file's bytes.
         destination: the copy's path; its extension picks the format.
-        payload, psnr, alpha, effort: as for `mark`.
+        payload, psnr, alpha, effort, strong, replace, fresh: as for `mark`.
         force: replace `destination` if it exists, unless it is `source` itself.
         allow_loss: go ahead even if the copy loses frames, pages, transparency or a C2PA signature.
         keep_format: write the source's format, whatever the extension; HEIC becomes JPEG.
     """
     check_destination(destination, force, sources=[] if isinstance(source, bytes) else [source])
     format = None if keep_format else format_for(destination)
-    copy = marked_copy(
-        read(source), key, format, payload=payload, psnr=psnr, alpha=alpha, effort=effort, allow_loss=allow_loss
-    )
+    copy = OriginalFile(read(source), key, format, **options).copy(payload)
     write_atomic(destination, copy.data, force)
     return MarkedFile(**vars(copy), path=Path(destination))
-
-
-def marked_copy(
-    picture: PictureFile,
-    key: Key,
-    format: str | None = None,
-    *,
-    payload: Payload | None = None,
-    psnr: float | None = None,
-    alpha: float | None = None,
-    effort: int | None = None,
-    allow_loss: bool = False,
-) -> MarkedCopy:
-    """What `mark_file` writes, in `format` or else the picture's own."""
-    pixels_needed = network_for(key).pixels_needed
-    format = (format or format_for_copy(picture.format)).upper()
-    left_out = check_losses(picture, format, allow_loss)
-
-    def store(colour: Pixels) -> tuple[bytes, Raster]:
-        data = encode(picture, colour, format)
-        return data, read_for_detection(data, pixels_needed)
-
-    marked = mark_raster(picture.raster, key, store, payload=payload, psnr=psnr, alpha=alpha, effort=effort)
-    return MarkedCopy(marked.stored, format, marked.psnr, marked.detection, left_out)

@@ -2,188 +2,124 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
+from typing import Generic, TypeVar
 
-from underprint.backend.threads import one_blas_thread
-from underprint.errors import AlreadyMarkedError, CapacityError
+from underprint.errors import AlreadyMarkedError, CapacityError, UnderprintError
 from underprint.keys import Key
-from underprint.pictures import PictureT, Pixels, Raster, as_raster, to_same_kind
-from underprint.watermark.detection import Finding, examine, is_tensor
+from underprint.pictures import Pixels, Raster
+from underprint.watermark.detection import read_back
+from underprint.watermark.earlier_marks import without_earlier_marks
 from underprint.watermark.luma import psnr_between
-from underprint.watermark.network import begun_together, network_for
-from underprint.watermark.options import checked_alpha, checked_effort, checked_psnr
-from underprint.watermark.payload import Packed, Payload, Payloads, one_for_each, pack
+from underprint.watermark.network import Embedder
+from underprint.watermark.networks import network_for
+from underprint.watermark.options import Marking
+from underprint.watermark.payload import Packed, pack
 from underprint.watermark.results import Detection
-
-if TYPE_CHECKING:
-    from torch import Tensor
+from underprint.watermark.suspect import Suspect
 
 Stored = TypeVar("Stored")
 Store = Callable[[Pixels], tuple[Stored, Raster]]  # keeps marked colours, and gives what a reader would then see
 
-_SHORTER_PAYLOADS = (16, 8, 4, 1)
+_SHORTER_PAYLOADS = (32, 16, 8, 4, 1)
 
 
 @dataclass(frozen=True)
 class Marked(Generic[Stored]):
-    """A marked picture, as it was stored and read back."""
+    """A marked picture as it was stored, and what was read back from that."""
 
     stored: Stored
-    _original: Pixels = field(repr=False)
-    _colour: Pixels = field(repr=False)
-    _finding: Finding = field(repr=False)
+    detection: Detection
+    _before: Pixels = field(repr=False)
+    _after: Pixels = field(repr=False)
 
     @functools.cached_property
     def psnr(self) -> float:
         """The size of the mark in decibels, before any lossy encoding."""
-        return psnr_between(self._original, self._colour)
-
-    @functools.cached_property
-    def detection(self) -> Detection:
-        """The read-back."""
-        return self._finding.detection()
+        return psnr_between(self._before, self._after)
 
 
-@overload
-def mark(
-    picture: PictureT,
-    key: Key,
-    *,
-    payload: Payload | None = None,
-    psnr: float | None = None,
-    alpha: float | None = None,
-    effort: int | None = None,
-) -> PictureT: ...
-@overload
-def mark(
-    picture: Tensor,
-    key: Key,
-    *,
-    payload: Payloads = None,
-    psnr: float | None = None,
-    alpha: float | None = None,
-    effort: int | None = None,
-) -> Tensor: ...
-def mark(
-    picture: Any,
-    key: Key,
-    *,
-    payload: Any = None,
-    psnr: float | None = None,
-    alpha: float | None = None,
-    effort: int | None = None,
-) -> Any:
-    """Put an invisible mark in a copy of `picture`. The same inputs give the same pixels.
+@dataclass(frozen=True)
+class Original:
+    """A picture that has been searched for earlier marks and analysed, and can now be marked any number of times.
 
-    Args:
-        picture: a NumPy array (RGB order), a PIL image or a B x C x H x W tensor in 0..1; the result is of that kind.
-        payload: text, an integer, a UUID or bytes, of 1 to 32 bytes; None for a bare mark. For a tensor, it may
-            be a list with one for each picture. A trained key takes none.
-        psnr: the least PSNR in decibels. By default the strength follows visibility, and stays above 40; a trained
-            key takes 42, or 40 where that does not read back.
-        alpha: the false-positive probability at which the mark must read back; 1e-9 by default, and 1e-6 with a
-            trained key.
-        effort: 1 (the default) to 10; more spends longer on making the mark outlast edits.
-
-    Raises:
-        AlreadyMarkedError: the picture carries this key's mark.
-        CapacityError: the picture is too small or too flat; the message says what would fit.
+    Attributes:
+        replaced: the marks that were taken out of it.
     """
-    if is_tensor(picture):
-        from underprint.watermark.tensors import mark_batch
 
-        return mark_batch(picture, key, payload=payload, psnr=psnr, alpha=alpha, effort=effort)
-    raster = as_raster(picture)
-    store = _in_memory(picture, raster)
-    return mark_raster(raster, key, store, payload=payload, psnr=psnr, alpha=alpha, effort=effort).stored
+    raster: Raster
+    key: Key
+    marking: Marking
+    replaced: list[Detection]
+    _embedder: Embedder
 
+    def mark(self, payload: Packed | None, store: Store[Stored]) -> Marked[Stored]:
+        """Try harder and harder, until the mark can be read from what `store` keeps."""
+        if marked := self._attempt(payload, store):
+            return marked
+        height, width = self.raster.full_size
+        wanted = "a mark" if payload is None else f"a payload of {_bytes(len(payload.data))}"
+        strength = "" if self.marking.psnr is None else f" at {self.marking.psnr:g} dB"
+        raise CapacityError(
+            f"the picture ({width}x{height} pixels) is too small or too flat to hold {wanted}{strength}; "
+            + self._what_fits(payload, store)
+        )
 
-def mark_many(
-    pictures: Iterable[PictureT],
-    key: Key,
-    *,
-    payload: Payloads = None,
-    psnr: float | None = None,
-    alpha: float | None = None,
-    effort: int | None = None,
-) -> list[PictureT]:
-    """`mark` for pictures of any sizes, which a trained key works on together. A refusal gives its picture's index.
-
-    `payload` is one for them all, or a list with one for each.
-    """
-    originals, network = list(pictures), network_for(key)
-    rasters = [as_raster(picture) for picture in originals]
-    payloads = one_for_each(payload, len(rasters))
-    packed = [None if each is None else pack(each) for each in payloads]
-    all_tries = begun_together(network, rasters, packed, checked_psnr(psnr), checked_effort(effort))
-    marked = functools.partial(mark_raster, psnr=psnr, alpha=alpha, effort=effort)
-    copies = []
-    for index, (picture, raster, tries) in enumerate(zip(originals, rasters, all_tries, strict=True)):
-        try:
-            copies.append(marked(raster, key, _in_memory(picture, raster), payload=payloads[index], tries=tries).stored)
-        except (AlreadyMarkedError, CapacityError) as error:
-            raise error.about(f"picture {index} of the batch") from None
-    return copies
-
-
-def _in_memory(picture: PictureT, raster: Raster) -> Store[PictureT]:
-    def store(colour: Pixels) -> tuple[PictureT, Raster]:
-        marked = to_same_kind(picture, raster, colour)
-        return marked, as_raster(marked)
-
-    return store
-
-
-@one_blas_thread
-def mark_raster(
-    raster: Raster,
-    key: Key,
-    store: Store[Stored],
-    *,
-    payload: Payload | None = None,
-    psnr: float | None = None,
-    alpha: float | None = None,
-    effort: int | None = None,
-    tries: Iterator[Pixels] | None = None,
-) -> Marked[Stored]:
-    """Mark `raster`, trying harder until the mark can be read from what `store` keeps.
-
-    `tries` are the network's own for these options, if a batch has begun them.
-    """
-    network = network_for(key)
-    packed = None if payload is None else pack(payload)
-    psnr, alpha, effort = checked_psnr(psnr), checked_alpha(alpha, network.default_alpha), checked_effort(effort)
-
-    def attempt(carried: Packed | None, begun: Iterator[Pixels] | None = None) -> Marked[Stored] | None:
-        for colour in begun or network.embed(raster, carried, psnr, effort):
+    def _attempt(self, payload: Packed | None, store: Store[Stored]) -> Marked[Stored] | None:
+        for colour in self._embedder(payload):
             stored, seen = store(colour)
-            finding = examine(seen, [key], alpha, search=False)
-            if finding.reads(carried):
-                return Marked(stored, raster.colour, colour, finding)
+            if (match := read_back(seen, self.key, self.marking.alpha)).reads(payload):
+                return Marked(stored, match.detection, self.raster.colour, colour)
         return None
 
-    if marked := attempt(packed, tries):
-        return marked
-    height, width = raster.full_size
-    wanted = "a mark" if packed is None else f"a payload of {_bytes(len(packed.data))}"
-    strength = "" if psnr is None else f" at {psnr:g} dB"
-    raise CapacityError(
-        f"the picture ({width}x{height} pixels) is too small or too flat to hold {wanted}{strength}; "
-        + _what_fits(packed, attempt)
-    )
+    def _what_fits(self, payload: Packed | None, store: Store[Stored]) -> str:
+        """Advice that has been tried."""
+        if payload is None or not self._attempt(None, store):
+            return "not even a bare mark fits, which takes more pixels, more visible detail or a lower PSNR"
+        for length in _SHORTER_PAYLOADS:
+            if length < len(payload.data) and self._attempt(pack(payload.data[:length]), store):
+                return f"{_bytes(length)} would fit"
+        return "a bare mark, with no payload, would fit"
 
 
-def _what_fits(payload: Packed | None, attempt: Callable[[Packed | None], object]) -> str:
-    """Advice that has been tried."""
-    if payload is None or not attempt(None):
-        return "not even a bare mark fits, which takes more pixels, more visible detail or a lower PSNR"
-    for length in _SHORTER_PAYLOADS:
-        if length < len(payload.data) and attempt(pack(payload.data[:length])):
-            return f"{_bytes(length)} would fit"
-    return "a bare mark, with no payload, would fit"
+def prepare(raster: Raster, key: Key, marking: Marking) -> Original:
+    """Make one picture ready to be marked."""
+    picture, replaced = without_earlier_marks(Suspect(raster), key, marking)
+    (embedder,) = network_for(key).embedders([picture], marking)
+    return Original(picture.raster, key, marking, replaced, embedder)
+
+
+def mark_each(
+    rasters: Sequence[Raster],
+    payloads: Sequence[Packed | None],
+    stores: Sequence[Store[Stored]],
+    key: Key,
+    marking: Marking,
+) -> list[Stored | UnderprintError]:
+    """Each picture as it was stored, or why it cannot be marked. The network gets them in batches."""
+    network = network_for(key)
+    outcomes: dict[int, Stored | UnderprintError] = {}
+
+    @contextlib.contextmanager
+    def noting_refusal(index: int) -> Iterator[None]:
+        try:
+            yield
+        except (AlreadyMarkedError, CapacityError) as error:
+            outcomes[index] = error
+
+    for start in range(0, len(rasters), network.batch_size):
+        pictures = {}
+        for index, raster in enumerate(rasters[start : start + network.batch_size], start):
+            with noting_refusal(index):
+                pictures[index], _ = without_earlier_marks(Suspect(raster), key, marking)
+        for index, embedder in zip(pictures, network.embedders([*pictures.values()], marking), strict=True):
+            with noting_refusal(index):
+                original = Original(pictures[index].raster, key, marking, [], embedder)
+                outcomes[index] = original.mark(payloads[index], stores[index]).stored
+    return [outcomes[index] for index in range(len(rasters))]
 
 
 def _bytes(count: int) -> str:

@@ -2,64 +2,39 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Iterator, Sequence
-from typing import Protocol, runtime_checkable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
 
-from underprint.errors import OptionError
-from underprint.extras import need_extra
-from underprint.keys import Key
-from underprint.keys.trained import TrainedKey
-from underprint.pictures import Pixels, Raster
-from underprint.watermark.instant.network import InstantNetwork
+from underprint.backend import Array
+from underprint.pictures import Pixels
+from underprint.watermark.options import Marking, Search
 from underprint.watermark.payload import Packed
-from underprint.watermark.results import Evidence
+from underprint.watermark.results import Match
+from underprint.watermark.suspect import Suspect
+
+# Marks one picture with any payload. It gives marked colours, each a harder try than the last.
+Embedder = Callable[[Packed | None], Iterator[Pixels]]
 
 
-class Network(Protocol):
+class Network(ABC):
     """A key's secret network."""
 
     default_alpha: float
+    batch_size: int  # how many pictures it gains from marking together
     pixels_needed: int  # a file may be decoded at a reduced size that still has this many
 
-    def embed(self, raster: Raster, payload: Packed | None, psnr: float | None, effort: int) -> Iterator[Pixels]:
-        """Marked colours, each a harder try than the last. Refuses a picture that has this key's mark already."""
+    @abstractmethod
+    def embedders(self, pictures: Sequence[Suspect], marking: Marking) -> Iterator[Embedder]:
+        """One for each picture in turn. A refusal is raised only when that picture's embedder is used."""
 
-    def evidence(self, raster: Raster, *, search: bool = True) -> Iterator[Evidence]:
-        """Looks at the picture, the likeliest first; without `search`, only at the unedited geometry."""
+    @abstractmethod
+    def matches(self, suspect: Suspect, search: Search) -> Iterator[Match]:
+        """Each mark once, as soon as it is read. Looks that find nothing are given too, so keys can take turns."""
 
+    def embed_batch(self, lumas: Array, payloads: Sequence[Packed | None], marking: Marking) -> Array | None:
+        """A first try for a batch, on its own device, as changes in grey levels; None if brightness is not enough."""
+        return None
 
-@runtime_checkable
-class BatchNetwork(Protocol):
-    """A network that marks several pictures faster together than one by one."""
-
-    def embed_each(
-        self, rasters: Sequence[Raster], payloads: Sequence[Packed | None], psnr: float | None, effort: int
-    ) -> Iterator[Iterator[Pixels]]:
-        """What `embed` gives, for each picture in turn."""
-
-
-def begun_together(
-    network: Network, rasters: Sequence[Raster], payloads: Sequence[Packed | None], psnr: float | None, effort: int
-) -> Iterator[Iterator[Pixels]]:
-    """What `embed` gives for each picture, by way of batches if the network gains from them."""
-    if isinstance(network, BatchNetwork):
-        return network.embed_each(rasters, payloads, psnr, effort)
-    return (network.embed(*pair, psnr, effort) for pair in zip(rasters, payloads, strict=True))
-
-
-def network_for(key: Key) -> Network:
-    """The network that `key` stands for."""
-    if not isinstance(key, Key):
-        raise OptionError(f"a key is an underprint.Key, not {type(key).__name__}; see Key.load")
-    return _network_for(key)
-
-
-@functools.lru_cache(maxsize=32)
-def _network_for(key: Key) -> Network:
-    if not isinstance(key, TrainedKey):
-        return InstantNetwork(key)
-    need_extra("train", "a trained key", "torch", "safetensors")
-    from underprint.watermark.trained.network import TrainedNetwork
-
-    return TrainedNetwork(key)
+    def read_batch(self, lumas: Array, search: Search) -> list[Match | None]:
+        """Each picture's mark, if one pass over the batch at the unedited geometry can read it whole."""
+        return [None] * len(lumas)

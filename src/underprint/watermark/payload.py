@@ -95,9 +95,14 @@ def as_text(payload: Payload) -> str:
     return payload.hex() if isinstance(payload, bytes) else str(payload)
 
 
-def one_for_each(payload: Payloads, count: int) -> list[Payload | None]:
+def packed(payload: Payload | None) -> Packed | None:
+    """`pack`, or None for a bare mark."""
+    return None if payload is None else pack(payload)
+
+
+def one_for_each(payload: Payloads, count: int) -> list[Packed | None]:
     """A payload for each of `count` pictures, from one for them all or from a list."""
     payloads = list(payload) if isinstance(payload, list | tuple) else [payload] * count
     if len(payloads) != count:
         raise PayloadError(f"there are {len(payloads)} payloads for {count} pictures")
-    return payloads
+    return [packed(each) for each in payloads]

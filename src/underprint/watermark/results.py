@@ -1,16 +1,19 @@
-"""What a key's network reports, and what `detect` makes of it."""
+"""What a search finds."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from underprint.pictures import Raster
 from underprint.stats.paper_tests import PaperTests
-from underprint.watermark.payload import Packed, Payload, as_text, pack
+from underprint.watermark.payload import Packed, Payload, as_text, pack, packed
+
+Outline = tuple[tuple[float, float], ...]  # four corners as (x, y), in pixels from the upright picture's top left
 
 
 @dataclass(frozen=True)
@@ -32,37 +35,28 @@ class Geometry:
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """One look at a picture by one key.
+class Place:
+    """Where a mark is in a file that holds more than one picture. Pages and frames count from 1."""
 
-    Attributes:
-        log_p: the natural logarithm of a p-value that allows for every look this key may take.
-        payload: the payload, if its check held.
-        complete: whether all that the mark says was read, so that no further look can add to it.
-        geometry: works out where the mark lies, if this kind of key can tell.
-        heat: works out the mark's local strength, 0 to 1, on a grid that covers the picture.
-        tests: a trained key's further p-values.
-    """
-
-    log_p: float
-    payload: Packed | None
-    complete: bool
-    geometry: Callable[[], Geometry | None]
-    heat: Callable[[], NDArray[np.float32]]
-    tests: PaperTests | None = None
+    member: str | None = None
+    page: int | None = None
+    frame: int | None = None
+    seconds: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
 class Detection:
-    """The verdict on one picture.
+    """One mark in a picture, or the lack of any.
 
     Attributes:
         found: whether `p_value` is at most alpha.
         log10_p: the p-value's logarithm, which stays exact where the p-value underflows.
         payload: what the mark carries; None if it is bare, unreadable or not found.
-        geometry: where the mark lies; None if it is not found, and with a trained key.
+        geometry: how the marked picture was turned and scaled; None if it is not found, and with a trained key.
         key_fingerprint: which key's mark was found; None if none was.
         tests: with a trained key, the length, angle and combined p-values.
+        outline: the corners of the part that carries the mark; None if it is not found.
+        place: the page, member, frame or seconds that carry it; None for a plain picture.
     """
 
     found: bool
@@ -71,6 +65,8 @@ class Detection:
     geometry: Geometry | None = None
     key_fingerprint: str | None = None
     tests: PaperTests | None = None
+    outline: Outline | None = None
+    place: Place | None = None
 
     @property
     def p_value(self) -> float:
@@ -87,7 +83,45 @@ class Detection:
             "payload_type": None if payload is None else pack(payload).kind.name.lower(),
             "geometry": self.geometry and asdict(self.geometry),
             "key_fingerprint": self.key_fingerprint,
+            "outline": self.outline and [list(corner) for corner in self.outline],
+            "place": self.place and asdict(self.place),
         } | ({"tests": asdict(self.tests)} if self.tests else {})
 
     def __bool__(self) -> bool:
         return self.found
+
+
+class Fit(Protocol):
+    """Exactly how a mark lies in its suspect."""
+
+    def heat(self) -> NDArray[np.float32]:
+        """The mark's local strength, from 0 to 1, on a grid that covers the suspect."""
+
+    def subtracted(self, raster: Raster) -> Raster:
+        """The suspect's `raster` without the mark."""
+
+
+@dataclass(frozen=True)
+class Match:
+    """A detection, with what tracing, drawing and replacing need besides. It is never given to a user.
+
+    Attributes:
+        readable: whether all that the mark says was read. An unreadable mark and a bare one both lack a payload.
+        fit: None unless the mark was found, by a key that can tell where.
+        crowded: fingerprints of the keys that show signs of a further mark in the same place, too faint to find.
+    """
+
+    detection: Detection
+    readable: bool = False
+    fit: Fit | None = field(default=None, repr=False)
+    crowded: frozenset[str] = frozenset()
+
+    def reads(self, payload: Packed | None) -> bool:
+        """Whether a whole mark was found, with just this payload."""
+        return self.readable and packed(self.detection.payload) == payload
+
+
+def whole_outline(size: tuple[int, int]) -> Outline:
+    """The outline of a picture with this height and width, clockwise from its top left."""
+    height, width = map(float, size)
+    return (0.0, 0.0), (width, 0.0), (width, height), (0.0, height)

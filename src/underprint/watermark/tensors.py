@@ -1,21 +1,24 @@
-"""`mark` and `detect` for batches of PyTorch tensors, which stay on their device."""
+"""`mark` and `detect` for batches of PyTorch tensors. One pass on their device does most; the rest go one by one."""
 
 from __future__ import annotations
+
+from typing import Unpack
 
 import torch
 from torch import Tensor
 
-from underprint.errors import AlreadyMarkedError, CapacityError, PictureError, UnderprintError
+from underprint.errors import PictureError, UnderprintError
 from underprint.keys import Key
 from underprint.pictures import LUMA, Pixels, Raster, as_raster
 from underprint.pictures.raster import check_size
-from underprint.watermark.detection import Finding, Keys, distinct_keys, examine
-from underprint.watermark.instant.network import InstantNetwork, shape_problem
-from underprint.watermark.marking import mark_raster
-from underprint.watermark.network import begun_together, network_for
-from underprint.watermark.options import checked_alpha, checked_effort, checked_psnr
-from underprint.watermark.payload import Payloads, one_for_each, pack
+from underprint.watermark import marking as on_host
+from underprint.watermark.detection import first_mark, search_with
+from underprint.watermark.earlier_marks import earlier_marks
+from underprint.watermark.networks import network_for
+from underprint.watermark.options import Marking, MarkOptions, Search
+from underprint.watermark.payload import Payloads, one_for_each
 from underprint.watermark.results import Detection
+from underprint.watermark.suspect import Suspect
 
 _LUMA_WEIGHTS = {1: [1.0], 3: LUMA.tolist()}
 _CHUNK = {"cpu": 2}  # pictures a pass: the CPU gains nothing from more, and falls out of its cache
@@ -24,85 +27,68 @@ _OVERSHOOT = 0.01
 
 
 def mark_each(
-    batch: Tensor,
-    key: Key,
-    *,
-    payload: Payloads = None,
-    psnr: float | None = None,
-    alpha: float | None = None,
-    effort: int | None = None,
+    batch: Tensor, key: Key, *, payload: Payloads = None, **options: Unpack[MarkOptions]
 ) -> tuple[Tensor, list[UnderprintError | None]]:
     """Mark each picture that can be marked. The others come back unchanged, each with its error.
 
     Args:
         batch: B x C x H x W floats in 0..1, grey or RGB. The marks are read back after rounding to eight bits.
         payload: one for all the pictures, or a list with one for each.
-        psnr, alpha, effort: as for `mark`.
+        options: as for `mark`.
     """
     _check(batch)
-    payloads = one_for_each(payload, len(batch))
-    packed = [None if each is None else pack(each) for each in payloads]
-    network = network_for(key)
-    psnr, alpha, effort = checked_psnr(psnr), checked_alpha(alpha, network.default_alpha), checked_effort(effort)
-    batch, marked, done = batch.detach(), batch.detach().clone(), [False] * len(batch)
-    if isinstance(network, InstantNetwork) and not shape_problem((batch.shape[2], batch.shape[3])):
-        for chunk in _chunks(batch):
-            changes, taken = network.embed_batch(_lumas(batch[chunk]), packed[chunk], psnr, effort)
-            marked[chunk] = _rounded(batch[chunk].float() + changes[:, None] / 255)
-            findings = _findings(_rounded(marked[chunk].float()), [key], alpha, search=False)
-            done[chunk] = [
-                not was_marked and finding.reads(carried)
-                for was_marked, finding, carried in zip(taken, findings, packed[chunk], strict=True)
-            ]
+    payloads, network, marking = one_for_each(payload, len(batch)), network_for(key), Marking(**options)
+    batch, marked = batch.detach(), batch.detach().clone()
+    left: list[int] = []
 
     def store(colour: Pixels) -> tuple[Tensor, Raster]:
         kept = _rounded(torch.tensor(colour).permute(2, 0, 1)).to(batch.dtype)
         return kept, _host_raster(_rounded(kept.float()))
 
-    # The few that the shared pass left go one by one, which tries harder and knows why it failed.
     errors: list[UnderprintError | None] = [None] * len(batch)
-    left = [index for index, finished in enumerate(done) if not finished]
-    rasters = [_host_raster(batch[index]) for index in left]
-    all_tries = begun_together(network, rasters, [packed[index] for index in left], psnr, effort)
-    for index, raster, tries in zip(left, rasters, all_tries, strict=True):
-        try:
-            marked[index] = mark_raster(
-                raster, key, store, payload=payloads[index], psnr=psnr, alpha=alpha, effort=effort, tries=tries
-            ).stored
-        except (AlreadyMarkedError, CapacityError) as error:
-            marked[index], errors[index] = batch[index], error
+    with _full_precision(batch):
+        for chunk in _chunks(batch):
+            if (changes := network.embed_batch(_lumas(batch[chunk]), payloads[chunk], marking)) is None:
+                left += range(len(batch))[chunk]
+                continue
+            marked[chunk] = _rounded(batch[chunk].float() + changes[:, None] / 255)
+            matches = network.read_batch(
+                _lumas(_rounded(marked[chunk].float())), search_with([key], alpha=marking.alpha)
+            )
+            left += [
+                index
+                for index, match in enumerate(matches, chunk.start)
+                if not (match and match.reads(payloads[index]))
+                or (not marking.fresh and earlier_marks(Suspect(_host_raster(batch[index])), key))
+            ]
+        # One by one, marking tries harder, takes earlier marks out and knows why it failed.
+        rasters, carried = [_host_raster(batch[index]) for index in left], [payloads[index] for index in left]
+        outcomes = on_host.mark_each(rasters, carried, [store] * len(left), key, marking)
+        for index, outcome in zip(left, outcomes, strict=True):
+            marked[index], errors[index] = (
+                (batch[index], outcome) if isinstance(outcome, UnderprintError) else (outcome, None)
+            )
     return marked, errors
 
 
-def mark_batch(
-    batch: Tensor, key: Key, *, payload: Payloads, psnr: float | None, alpha: float | None, effort: int | None
-) -> Tensor:
-    """`mark_each`, raising the first picture's error."""
-    marked, errors = mark_each(batch, key, payload=payload, psnr=psnr, alpha=alpha, effort=effort)
-    for index, error in enumerate(errors):
-        if error:
-            raise error.about(f"picture {index} of the batch")
-    return marked
-
-
-def detect_batch(batch: Tensor, key: Keys, *, alpha: float | None) -> list[Detection]:
-    """A verdict for each picture of B x C x H x W floats in 0..1."""
+def detect_batch(batch: Tensor, keys: list[Key], search: Search) -> list[Detection]:
+    """The first mark in each picture of B x C x H x W floats in 0..1."""
     _check(batch)
-    keys, batch = distinct_keys(key), batch.detach()
-    return [finding.detection() for chunk in _chunks(batch) for finding in _findings(batch[chunk], keys, alpha)]
+    detections = []
+    with _full_precision(batch):
+        for pictures in (batch.detach()[chunk] for chunk in _chunks(batch)):
+            lumas = _lumas(pictures)
+            for picture, *matches in zip(
+                pictures, *(network_for(key).read_batch(lumas, search) for key in keys), strict=True
+            ):
+                match = next(filter(None, matches), None) or first_mark(Suspect(_host_raster(picture)), keys, search)
+                detections.append(match.detection)
+    return detections
 
 
-def _findings(pictures: Tensor, keys: list[Key], alpha: float | None, *, search: bool = True) -> list[Finding]:
-    instant = [network for network in map(network_for, keys) if isinstance(network, InstantNetwork)]
-    if len(instant) < len(keys):
-        rasters = [_host_raster(picture) for picture in pictures]
-    else:
-        # An instant network is handed the luma, and takes only the size from its raster.
-        rasters = [Raster(picture.permute(1, 2, 0)) for picture in pictures]
-    lumas = _lumas(pictures)
-    for network in instant:
-        network.look_ahead(rasters, lumas)
-    return [examine(raster, keys, alpha, search=search) for raster in rasters]
+def _full_precision(batch: Tensor) -> torch.autocast:
+    """A caller's autocast would round a mark away, and there are no complex numbers in bfloat16."""
+    return torch.autocast(batch.device.type, enabled=False)
 
 
 def _check(batch: Tensor) -> None:

@@ -17,7 +17,7 @@ from underprint.errors import UnderprintError
 from underprint.hiding import hide_file, reveal_file
 from underprint.ledger import DEFAULT_OWNER
 from underprint.pictures import name_for_copy
-from underprint.watermark.detection import detect
+from underprint.watermark.api import detect
 
 _REPEATS = 5
 _COLUMNS = ("library_ms", "command_ms", "service_ms")

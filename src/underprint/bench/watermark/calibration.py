@@ -17,7 +17,8 @@ from underprint.pictures import Pixels, as_raster
 from underprint.stats.tails import log_sign_tail, unit_length
 from underprint.watermark.instant.bands import SIGNATURE, Floats
 from underprint.watermark.instant.fields import Filters, signs
-from underprint.watermark.instant.looks import Look, Suspect
+from underprint.watermark.instant.looks import Look
+from underprint.watermark.instant.pyramid import Pyramid
 from underprint.watermark.instant.search import Searcher
 from underprint.watermark.instant.signature import MAX_LOOKS, Reader, Signatures
 
@@ -73,7 +74,7 @@ def awkward_kinds(photos: Sequence[Pixels]) -> dict[str, Maker]:
 
 def search_outputs(picture: Pixels, key: Key) -> list[Floats]:
     """What `key`'s network gives at every look of a whole search."""
-    looks = Searcher(Filters(key)).looks(Suspect.of(as_raster(picture)))
+    looks = Searcher(Filters(key)).looks(Pyramid.of(as_raster(picture)))
     return [look.output for look in itertools.islice(looks, MAX_LOOKS)]
 
 
@@ -109,7 +110,7 @@ def under_lone_keys(photos: Sequence[Pixels]) -> Table:
     draw, table = np.random.default_rng(1), {}
     keys = [bench_key(number) for number in range(_LONE_KEYS)]
     for kind, make in awkward_kinds(photos).items():
-        suspects = [Suspect.of(as_raster(make(draw))) for _ in range(_LONE_PICTURES)]
+        suspects = [Pyramid.of(as_raster(make(draw))) for _ in range(_LONE_PICTURES)]
         outputs = np.array([[_first_look(suspect, key).output for suspect in suspects] for key in keys])
         scores = np.array(
             [[_bare_score(output, key) for output in row] for row, key in zip(outputs, keys, strict=True)]
@@ -123,7 +124,7 @@ def under_lone_keys(photos: Sequence[Pixels]) -> Table:
     return table
 
 
-def _first_look(suspect: Suspect, key: Key) -> Look:
+def _first_look(suspect: Pyramid, key: Key) -> Look:
     return next(Searcher(Filters(key)).unedited_looks(suspect))
 
 

@@ -14,7 +14,7 @@ from underprint.errors import CapacityError, OptionError, PictureError
 from underprint.keys import Key
 from underprint.pictures import Pixels, read
 from underprint.pictures.operations import opaque_rgb
-from underprint.watermark.marking import mark
+from underprint.watermark.api import mark
 from underprint.watermark.payload import Payload
 
 Table = dict[str, dict[str, float]]  # by row, then by column

@@ -17,7 +17,7 @@ from underprint.watermark.instant.bands import ANCHOR, HIDDEN, SIGNATURE, Band, 
 from underprint.watermark.instant.embedding import embedding, marking_look
 from underprint.watermark.instant.fields import Filters
 from underprint.watermark.instant.layers import Activations
-from underprint.watermark.instant.looks import Suspect
+from underprint.watermark.instant.pyramid import Pyramid
 from underprint.watermark.instant.texture import CLEAN, Texture
 from underprint.watermark.instant.visibility import Visibility
 from underprint.watermark.luma import rms_at
@@ -53,7 +53,7 @@ class FittedKey:
 
     def mark_for(self, picture: Pixels, psnr: float) -> Floats:
         """The change that our own embedding would make with the fitted key."""
-        suspect = Suspect.of(as_raster(picture))
+        suspect = Pyramid.of(as_raster(picture))
         look = marking_look(suspect, self.filters)
         visibility, pilot_share = Visibility(look.plane, 1), np.array(0.01, np.float32)
         return np.asarray(embedding(look, visibility, self.signs, pilot_share, rms_at(psnr), 2))

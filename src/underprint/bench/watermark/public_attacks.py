@@ -15,7 +15,7 @@ from underprint.watermark.instant.anchor import Shapes
 from underprint.watermark.instant.bands import PILOT, SIGNATURE, Floats
 from underprint.watermark.instant.fields import ANCHOR_FILTERS, HIDDEN_FILTERS, pilot_window
 from underprint.watermark.instant.frames import rotation
-from underprint.watermark.instant.looks import Suspect
+from underprint.watermark.instant.pyramid import Pyramid
 from underprint.watermark.instant.texture import CLEAN, ON_PAGE, Texture
 from underprint.watermark.instant.visibility import Visibility
 from underprint.watermark.luma import Painter, rms_at
@@ -25,7 +25,7 @@ _MATCHING_STEPS = 16
 
 def working_plane(picture: Pixels) -> Floats:
     """The luma that `picture` was or would be marked in."""
-    suspect = Suspect.of(as_raster(picture))
+    suspect = Pyramid.of(as_raster(picture))
     return np.asarray(suspect.unedited.sample(suspect.luma))
 
 

@@ -15,7 +15,7 @@ from underprint.bench.watermark.fitting import FittedKey
 from underprint.errors import OptionError
 from underprint.keys import Key
 from underprint.pictures import Pixels, quantised
-from underprint.watermark.detection import detect
+from underprint.watermark.api import detect
 from underprint.watermark.luma import psnr_between
 
 FORGERY_PSNR, REMOVAL_PSNR = 36, 42

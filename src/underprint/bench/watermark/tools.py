@@ -13,8 +13,7 @@ import numpy as np
 
 from underprint.bench.watermark.common import bench_key
 from underprint.pictures import Pixels, quantised
-from underprint.watermark.detection import detect
-from underprint.watermark.marking import mark
+from underprint.watermark.api import detect, mark
 
 PEER_BYTES = 4  # RivaGAN takes no other length
 

@@ -23,7 +23,7 @@ from underprint.service.routes.shared import (
     refuse_repeats,
 )
 from underprint.service.vault import MAX_KEYS
-from underprint.watermark.files import MarkOptions
+from underprint.watermark.files import FileOptions
 from underprint.watermark.instant.network import InstantNetwork
 from underprint.watermark.options import EFFORT_RANGE, PSNR_RANGE
 from underprint.watermark.results import Geometry
@@ -103,7 +103,7 @@ async def mark(form: Annotated[MarkForm, File()], request: Request, caller: Call
         recipient=form.recipient,
         payload=form.payload,
         format=form.format,
-        options=MarkOptions(psnr=form.psnr, effort=form.effort, allow_loss=form.allow_loss),
+        options=FileOptions(psnr=form.psnr, effort=form.effort, allow_loss=form.allow_loss),
     )
     return file_answer(await service.workers.run(job, form.picture), name)
 

@@ -9,7 +9,8 @@ from underprint.backend import Array, backend_for
 from underprint.watermark.instant.bands import SIGNATURE, Floats
 from underprint.watermark.instant.fields import Filters
 from underprint.watermark.instant.layers import Activations
-from underprint.watermark.instant.looks import Look, Suspect
+from underprint.watermark.instant.looks import Look
+from underprint.watermark.instant.pyramid import Pyramid
 from underprint.watermark.instant.texture import CLEAN, COMPRESSED, Texture, View
 from underprint.watermark.instant.visibility import Visibility
 
@@ -23,7 +24,7 @@ _BLOCK_DCT = fft.dct(np.eye(8, dtype=np.float32), axis=0, norm="ortho")
 _QUANTISER = (13 + 1.3 * np.add.outer(np.arange(8), np.arange(8)) ** 1.8).astype(np.float32)
 
 
-def marking_look(suspect: Suspect, filters: Filters) -> Look:
+def marking_look(suspect: Pyramid, filters: Filters) -> Look:
     """The forward pass that marking starts from."""
     return Look(suspect, filters, suspect.unedited, _FIRST_VIEW, _FAINTEST_SHAPES)
 

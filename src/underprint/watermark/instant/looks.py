@@ -3,74 +3,29 @@
 from __future__ import annotations
 
 import copy
-import weakref
-from collections.abc import Iterator
-from typing import ClassVar
 
 import cv2
 import numpy as np
 
-from underprint.backend import Array, Size, backend_for
-from underprint.pictures import Raster
+from underprint.backend import Array
 from underprint.watermark.instant import pilot
 from underprint.watermark.instant.anchor import VISIBLE, Shapes
 from underprint.watermark.instant.bands import SIGNATURE, Floats
 from underprint.watermark.instant.fields import Filters
 from underprint.watermark.instant.frames import Frame, Matrix, resizing
 from underprint.watermark.instant.layers import Activations
-from underprint.watermark.instant.texture import ON_PAGE, Texture, View
-from underprint.watermark.instant.tiers import WORKING_SIDES, scaled_to, side_of, tier_for
-from underprint.watermark.luma import luma
-
-LUMA_SIDE = 1100  # a suspect is held at no less than this size, which leaves a tenth of it enough pixels
+from underprint.watermark.instant.pyramid import Pyramid
+from underprint.watermark.instant.texture import Texture, View
+from underprint.watermark.instant.tiers import scaled_to
 
 _LAG_REACH = SIGNATURE.reach + 5
 _HEAT_CELL = 8
 
 
-class Suspect:
-    """What looking at one picture, or at a batch of one size, needs, whichever the key."""
-
-    _known: ClassVar[weakref.WeakKeyDictionary[Raster, Suspect]] = weakref.WeakKeyDictionary()
-
-    def __init__(self, plane: Array, tier: int) -> None:
-        self.luma, self.tier = plane, tier
-        self.size: Size = (plane.shape[-2], plane.shape[-1])
-        self.first_looks: dict[Filters, Look] = {}  # taken ahead, together with the rest of a batch
-        self._surveys: dict[float, tuple[Texture, pilot.Survey]] = {}
-
-    @classmethod
-    def of(cls, raster: Raster, plane: Array | None = None) -> Suspect:
-        """The one suspect for `raster`, so that several keys share the work. `plane` is its luma, if that is known."""
-        if raster not in cls._known:
-            cls._known[raster] = cls(luma(raster, LUMA_SIDE) if plane is None else plane, tier_for(raster.full_size))
-        return cls._known[raster]
-
-    @property
-    def unedited(self) -> Frame:
-        """The frame that this picture would have been marked in."""
-        return Frame.whole(self.size, WORKING_SIDES[self.tier])
-
-    def survey(self, side: float) -> pilot.Survey:
-        """The whole suspect's autocorrelation, at one size."""
-        if side not in self._surveys:
-            plane = backend_for(self.luma).resize(self.luma, scaled_to(self.size, side))
-            texture = Texture(plane, ON_PAGE, pilot.LAG_REACH)
-            del texture.edges
-            self._surveys[side] = texture, pilot.Survey(pilot.autocorrelation(texture), side / side_of(self.size))
-        return self._surveys[side][1]
-
-    def part_surveys(self, side: float) -> Iterator[pilot.Survey]:
-        """The same for nine overlapping quarters, in which a small picture stands out more."""
-        zoom, texture = self.survey(side).zoom, self._surveys[side][0]
-        quarter = max(1, texture.shape[0] // 2), max(1, texture.shape[1] // 2)
-        return (pilot.Survey(lags, zoom) for _, lags in pilot.tile_autocorrelations(texture, quarter, 3))
-
-
 class Look:
     """The secret network's pass over one frame. Nothing in it depends on the signature."""
 
-    def __init__(self, suspect: Suspect, filters: Filters, frame: Frame, view: View, visible: float = VISIBLE) -> None:
+    def __init__(self, suspect: Pyramid, filters: Filters, frame: Frame, view: View, visible: float = VISIBLE) -> None:
         self.suspect_size, self.filters, self.frame = suspect.size, filters, frame
         self.plane = frame.sample(suspect.luma)
         self.texture, self._shapes = Texture(self.plane, view, SIGNATURE.reach), Shapes(self.plane, visible)

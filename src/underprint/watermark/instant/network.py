@@ -3,28 +3,34 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from underprint.backend import Array, Size, backend_for
-from underprint.errors import AlreadyMarkedError, CapacityError
+from underprint.errors import CapacityError
 from underprint.keys import Key
 from underprint.pictures import Pixels, Raster, white_level
 from underprint.watermark.instant.bands import Floats
 from underprint.watermark.instant.embedding import embedding, marking_look
 from underprint.watermark.instant.fields import Filters
 from underprint.watermark.instant.frames import describe
-from underprint.watermark.instant.looks import LUMA_SIDE, Look, Suspect
+from underprint.watermark.instant.looks import Look
 from underprint.watermark.instant.pilot import alike, autocorrelation
+from underprint.watermark.instant.pyramid import LUMA_SIDE, Pyramid
 from underprint.watermark.instant.search import Searcher
-from underprint.watermark.instant.signature import Reader, Reading, Signatures
+from underprint.watermark.instant.signature import MAX_LOOKS, Reader, Reading, Signatures
 from underprint.watermark.instant.tiers import WORKING_SIDES, side_of, tier_for
 from underprint.watermark.instant.visibility import Visibility
 from underprint.watermark.luma import Painter, luma, rms_at
+from underprint.watermark.network import Embedder, Network
+from underprint.watermark.options import Marking, Scope, Search
 from underprint.watermark.payload import Packed
-from underprint.watermark.results import Evidence, Geometry
+from underprint.watermark.results import Detection, Geometry, Match, whole_outline
+from underprint.watermark.suspect import Suspect
 
 LEAST_DEFAULT_PSNR = 40.0
 
@@ -38,26 +44,39 @@ _DARK_WEIGHT = 0.8
 _RETRY_STEPS = 6
 _RETRY_GAINS = (1.0, 1.4, 2.0, 3.0)
 
-_NO_EVIDENCE = Evidence(0.0, None, False, lambda: Geometry(1, 0, False, 1), lambda: np.zeros((1, 1), np.float32))
+
+@dataclass(frozen=True)
+class _Fit:
+    look: Look
+    signs: Floats
+
+    def heat(self) -> Floats:
+        return self.look.heat(self.signs)
+
+    def subtracted(self, raster: Raster) -> Raster:
+        return raster
 
 
-class InstantNetwork:
+class InstantNetwork(Network):
     """Everything that is drawn from one key."""
 
     default_alpha = 1e-9
+    batch_size = 1
     pixels_needed = LUMA_SIDE**2
 
     def __init__(self, key: Key) -> None:
         self.filters, self.signatures = Filters(key), Signatures(key)
         self.searcher = Searcher(self.filters)
 
-    def embed(self, raster: Raster, payload: Packed | None, psnr: float | None, effort: int) -> Iterator[Pixels]:
+    def embedders(self, pictures: Sequence[Suspect], marking: Marking) -> Iterator[Embedder]:
+        return (functools.partial(self._embed, picture, marking) for picture in pictures)
+
+    def _embed(self, picture: Suspect, marking: Marking, payload: Packed | None) -> Iterator[Pixels]:
+        raster, psnr, effort = picture.raster, marking.psnr, marking.effort or 1
         if problem := shape_problem(raster.full_size):
             raise CapacityError(problem)
-        suspect = Suspect.of(raster)
+        suspect = picture.pyramid
         look = marking_look(suspect, self.filters)
-        if self._carries_mark(look):
-            raise AlreadyMarkedError("the picture already carries this key's mark; mark the original instead")
         signs, share = self._signs(look.plane, payload, suspect.tier), np.array(_pilot_share(payload), np.float32)
         visibility = _visibility(look, raster.full_size)
         dark, rms = self._look_on_black(raster), rms_at(psnr or _USUAL_PSNR)
@@ -73,12 +92,12 @@ class InstantNetwork:
             for gain in _RETRY_GAINS if retry else (1.0,):
                 yield painter.with_gain(gain, LEAST_DEFAULT_PSNR)
 
-    def embed_batch(
-        self, lumas: Array, payloads: Sequence[Packed | None], psnr: float | None, effort: int
-    ) -> tuple[Array, list[bool]]:
-        """The first try of `embed` for a batch: changes in grey levels, and which pictures have a mark already."""
+    def embed_batch(self, lumas: Array, payloads: Sequence[Packed | None], marking: Marking) -> Array | None:
+        psnr, effort = marking.psnr, marking.effort or 1
+        if shape_problem((lumas.shape[-2], lumas.shape[-1])):
+            return None
         ops, size = backend_for(lumas), (lumas.shape[-2], lumas.shape[-1])
-        suspect = Suspect(lumas, tier_for(size))
+        suspect = Pyramid(lumas, tier_for(size))
         look = marking_look(suspect, self.filters)
         signs = np.stack([self._signs(*pair, suspect.tier) for pair in zip(look.plane, payloads, strict=True)])
         shares = np.array([_pilot_share(payload) for payload in payloads], np.float32)
@@ -87,23 +106,13 @@ class InstantNetwork:
         changes = ops.resize(visibility.invisible(changes) if psnr is None else changes, size)
         # Rounding to eight bits, now or when the picture is saved, adds a twelfth to the square.
         gains = math.sqrt(max(0, 0.99 * rms_at(psnr or LEAST_DEFAULT_PSNR) ** 2 - 1 / 12)) / ops.rms(changes)
-        changes = changes * (ops.xp.clip(gains, 0, 1) if psnr is None else gains)
-        return changes, [self._carries_mark(look[index]) for index in range(len(payloads))]
-
-    def look_ahead(self, rasters: Sequence[Raster], lumas: Array) -> None:
-        """Take the first look at a batch in one pass; `evidence` then goes on from it, on the same device."""
-        if shape_problem(rasters[0].full_size, _EDITED_SLACK):
-            return
-        batch = Suspect(lumas, tier_for(rasters[0].full_size))
-        look = next(self.searcher.unedited_looks(batch))
-        for index, raster in enumerate(rasters):
-            Suspect.of(raster, lumas[index]).first_looks[self.filters] = look[index]
+        return changes * (ops.xp.clip(gains, 0, 1) if psnr is None else gains)
 
     def _look_on_black(self, raster: Raster) -> Look | None:
         """A see-through picture has other shapes on a dark page than on white, and its mark must suit both."""
         if raster.alpha is None or raster.alpha.min() == white_level(raster.alpha.dtype):
             return None
-        suspect = Suspect(luma(raster, LUMA_SIDE, backdrop=0), tier_for(raster.full_size))
+        suspect = Pyramid(luma(raster, LUMA_SIDE, backdrop=0), tier_for(raster.full_size))
         return marking_look(suspect, self.filters)
 
     def _signs(self, plane: Array, payload: Packed | None, tier: int) -> Floats:
@@ -112,22 +121,29 @@ class InstantNetwork:
         ranks = np.argsort(ops.numpy(ops.resize(plane, (2, 3))), axis=None, kind="stable")
         return self.signatures.of(payload, tier) * self.signatures.polarity(bytes(ranks.tolist()))
 
-    def _carries_mark(self, look: Look) -> bool:
-        return Reader(self.signatures).read(look.output).log_p <= math.log(self.default_alpha)
-
-    def evidence(self, raster: Raster, *, search: bool = True) -> Iterator[Evidence]:
-        if shape_problem(raster.full_size, _EDITED_SLACK):
-            yield _NO_EVIDENCE
+    def matches(self, suspect: Suspect, search: Search) -> Iterator[Match]:
+        yield Match(Detection(False, 0.0))
+        if shape_problem(suspect.raster.full_size, _EDITED_SLACK):
             return
-        suspect, reader = Suspect.of(raster), Reader(self.signatures)
-        for look in self.searcher.looks(suspect) if search else self.searcher.unedited_looks(suspect):
+        reader, best = Reader(self.signatures), None
+        looks = self.searcher.unedited_looks if search.scope == Scope.UNEDITED else self.searcher.looks
+        for look in itertools.islice(looks(suspect.pyramid), MAX_LOOKS):
             reading = reader.read(look.output)
-            geometry = functools.partial(self._geometry, look, reading)
-            yield Evidence(
-                reading.log_p, reading.payload, reading.complete, geometry, functools.partial(look.heat, reading.signs)
+            if not search.finds(reading.log_p):
+                yield Match(Detection(False, search.log10_p(reading.log_p)))
+            elif best is None or reading.complete or reading.log_p < best[1].log_p:
+                best = look, reading
+                if reading.complete:
+                    break
+        if best:
+            look, reading = best
+            payload, outline = (
+                reading.payload.value if reading.payload else None,
+                whole_outline(suspect.raster.full_size),
             )
-            if reader.spent:
-                return
+            log10_p, fingerprint = search.log10_p(reading.log_p), self.signatures.key.fingerprint
+            detection = Detection(True, log10_p, payload, self._geometry(*best), fingerprint, outline=outline)
+            yield Match(detection, reading.complete, _Fit(look, reading.signs))
 
     def _geometry(self, look: Look, reading: Reading) -> Geometry:
         # A frame that is a few per cent out still reads, so the pilot corrects it, if the signature agrees.

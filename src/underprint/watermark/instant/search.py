@@ -16,8 +16,9 @@ import numpy as np
 from underprint.watermark.instant.alignment import Aligner
 from underprint.watermark.instant.fields import Filters
 from underprint.watermark.instant.frames import Frame, Matrix, corners, homography, rotation
-from underprint.watermark.instant.looks import Look, Suspect
+from underprint.watermark.instant.looks import Look
 from underprint.watermark.instant.pilot import ZOOM_STEP, Proposal, Templates, alike, distinct
+from underprint.watermark.instant.pyramid import Pyramid
 from underprint.watermark.instant.texture import CLEAN, COMPRESSED, NOISY, ON_PAGE, View
 from underprint.watermark.instant.tiers import WORKING_SIDES, side_of
 
@@ -52,12 +53,12 @@ class Searcher:
     def aligner(self) -> Aligner:
         return Aligner(self.filters.pilot)
 
-    def unedited_looks(self, suspect: Suspect) -> Iterator[Look]:
+    def unedited_looks(self, suspect: Pyramid) -> Iterator[Look]:
         """The looks that read a picture whose geometry is as it was marked."""
-        yield suspect.first_looks.get(self.filters) or self._look(suspect, suspect.unedited, CLEAN)
+        yield self._look(suspect, suspect.unedited, CLEAN)
         yield self._look(suspect, suspect.unedited, COMPRESSED)
 
-    def looks(self, suspect: Suspect) -> Iterator[Look]:
+    def looks(self, suspect: Pyramid) -> Iterator[Look]:
         """Every look, the likeliest first."""
         unedited = self.unedited_looks(suspect)
         yield (first := next(unedited))
@@ -90,13 +91,13 @@ class Searcher:
         if followed:
             yield from self._all_angles(suspect, followed[0])
 
-    def _frame(self, suspect: Suspect, proposal: Proposal) -> Frame | None:
+    def _frame(self, suspect: Pyramid, proposal: Proposal) -> Frame | None:
         """The whole suspect, under a proposal that has been made exact."""
         survey = proposal.survey
         linear = self.aligner.refined(survey.lags, proposal.linear * survey.zoom) / survey.zoom
         return Frame.covering(homography(linear), corners(suspect.size))
 
-    def _followed(self, suspect: Suspect, proposal: Proposal) -> Iterator[Look]:
+    def _followed(self, suspect: Pyramid, proposal: Proposal) -> Iterator[Look]:
         """Read at a sure peak; then narrow down to the marked part, take out any perspective, and read again."""
         outline = corners(suspect.size)
         if not (frame := self._frame(suspect, proposal)):
@@ -112,7 +113,7 @@ class Searcher:
             yield (look := self._look(suspect, frame, ON_PAGE))
         yield from (self._look(suspect, look.frame, view) for view in (COMPRESSED, CLEAN))
 
-    def _guesses(self, suspect: Suspect, proposals: list[Proposal]) -> Iterator[Look]:
+    def _guesses(self, suspect: Pyramid, proposals: list[Proposal]) -> Iterator[Look]:
         """Read at doubtful peaks, as far as a fixed amount of work goes."""
         budget = _GUESS_BUDGET * suspect.unedited.area
         for rank, proposal in enumerate(proposals[:_PEAKS]):
@@ -122,7 +123,7 @@ class Searcher:
                     budget -= frame.area
                     yield self._look(suspect, frame, view)
 
-    def _without_pilot(self, suspect: Suspect) -> Iterator[Look]:
+    def _without_pilot(self, suspect: Pyramid) -> Iterator[Look]:
         """The common edits, tried blind in case the pilot was removed: resizing, flips, quarter turns and crops."""
         own_side = WORKING_SIDES[suspect.tier]
         for side in WORKING_SIDES:
@@ -137,7 +138,7 @@ class Searcher:
             look = self._look(suspect, Frame.whole(suspect.size, largest / _SWEEP_STEP ** (step - 1 / 3)), CLEAN)
             yield from (look.adjusted(np.eye(2) * _SWEEP_STEP ** (third / 3)) for third in (0, -1, 1))
 
-    def _all_angles(self, suspect: Suspect, linear: Matrix) -> Iterator[Look]:
+    def _all_angles(self, suspect: Pyramid, linear: Matrix) -> Iterator[Look]:
         """A sure peak that led nowhere may be a decoy: the true pilot, turned. Its scale then still holds."""
         for step in sorted(range(-_ANGLE_STEPS // 2, _ANGLE_STEPS // 2), key=abs)[1:]:
             turned = linear @ rotation(math.pi * step / _ANGLE_STEPS)
@@ -146,7 +147,7 @@ class Searcher:
                 for look in _either_way([self._look(suspect, frame, CLEAN)]):
                     yield from (look.adjusted(rotation(math.pi * third / 3 / _ANGLE_STEPS)) for third in (0, -1, 1))
 
-    def _look(self, suspect: Suspect, frame: Frame, view: View) -> Look:
+    def _look(self, suspect: Pyramid, frame: Frame, view: View) -> Look:
         return Look(suspect, self.filters, frame, view)
 
 
@@ -157,7 +158,7 @@ def _either_way(looks: Iterable[Look]) -> Iterator[Look]:
         yield look.half_turned()
 
 
-def _sides(suspect: Suspect) -> list[float]:
+def _sides(suspect: Pyramid) -> list[float]:
     """The sizes at which to look for the pilot, the likeliest first. Larger ones cost more, so they wait longer."""
     own_side, largest = WORKING_SIDES[suspect.tier], max(384, _MOST_ENLARGEMENT * side_of(suspect.size))
     return sorted((side for side in _LEVELS if side <= largest), key=lambda side: abs(math.log(side / own_side) + 0.15))

@@ -10,7 +10,7 @@ from underprint.keys.signatures import Form, Signature, keyed_normals
 from underprint.keys.trained import TrainedKey
 from underprint.pictures import Picture, Source
 from underprint.watermark.detection import suspect_raster
-from underprint.watermark.network import network_for
+from underprint.watermark.networks import network_for
 
 
 def draw_signature(
