@@ -11,9 +11,7 @@ from .errors import PayloadError as PayloadError
 from .errors import PictureError as PictureError
 from .errors import UnderprintError as UnderprintError
 from .hiding import hide as hide
-from .hiding import hide_file as hide_file
 from .hiding import reveal as reveal
-from .hiding import reveal_file as reveal_file
 from .keys import Key as Key
 from .keys.signatures import Signature as Signature
 from .keys.trained import TrainedKey as TrainedKey
@@ -29,3 +27,5 @@ from .watermark.results import Detection as Detection
 from .watermark.results import Geometry as Geometry
 from .watermark.results import Place as Place
 from .watermark.trained.drawing import draw_signature as draw_signature
+from .workflows.hide import hide_file as hide_file
+from .workflows.reveal import reveal_file as reveal_file

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from PIL import Image
-from skimage import data
+from skimage import data, metrics
 
 from underprint.keys import Key
 
@@ -25,6 +25,17 @@ def keys():
 @pytest.fixture(scope="session")
 def key(keys):
     return keys[0]
+
+
+@pytest.fixture(scope="session")
+def apd():
+    """The mean absolute difference of two pictures, from 0 to 255."""
+    return lambda first, second: np.abs(np.subtract(first, second, dtype=int)).mean()
+
+
+@pytest.fixture(scope="session")
+def psnr():
+    return metrics.peak_signal_noise_ratio
 
 
 @pytest.fixture(autouse=True)

@@ -9,7 +9,6 @@ import pytest
 from PIL import ExifTags, Image
 
 import underprint as up
-from underprint.bench.udh.shipped import apd
 from underprint.cli import main
 from underprint.hiding import METHODS
 
@@ -34,7 +33,7 @@ def pixels(path):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_reveal_works_out_the_method_and_leaves_the_metadata_behind(method, capsys):
+def test_reveal_works_out_the_method_and_leaves_the_metadata_behind(method, capsys, apd):
     assert run(f"hide cover.png secret.jpg -k me.key --method {method} -o container.png") == 0
     assert run("reveal container.png -k me.key -o out.png --json") == 0
     assert json.loads(capsys.readouterr().out.splitlines()[-1])["method"] == method
@@ -120,7 +119,7 @@ def test_every_lossless_format_keeps_a_sealed_secret(extension, mode):
 
 
 @pytest.mark.parametrize("extension", ["jpg", "avif"])
-def test_robust_survives_its_own_file_from_a_coarse_and_turned_jpeg(extension):
+def test_robust_survives_its_own_file_from_a_coarse_and_turned_jpeg(extension, apd):
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 6
     Image.open("cover.png").resize((203, 157)).save("turned.jpg", quality=20, exif=exif)
@@ -151,7 +150,6 @@ def test_several_covers_secrets_and_recipients():
         ("hide cover.png secret.jpg -k me.key -o taken.png", "already exists"),
         ("hide cover.png secret.jpg -k me.key -o out.gif", "PNG"),
         ("hide cover.png secret.jpg -k me.key --model secret.jpg -o out.png", "not a model"),
-        ("bench udh . --only tableX", "quality"),
     ],
 )
 def test_a_failure_is_one_line_and_changes_nothing(line, cause, capsys):
@@ -163,12 +161,6 @@ def test_a_failure_is_one_line_and_changes_nothing(line, cause, capsys):
     (complaint,) = capsys.readouterr().err.splitlines()
     assert cause in complaint
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
-
-
-def test_bench_measures_the_shipped_methods(capsys):
-    assert run("bench udh . --only noise robust -o results") == 0
-    assert "| JPEG 75 | 100.00 |" in capsys.readouterr().out
-    assert "uniform noise" in Path("results/noise.md").read_text()
 
 
 def test_hiding_needs_no_pytorch():

@@ -4,16 +4,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from underprint.bench.udh.shipped import apd
 from underprint.errors import CapacityError, NothingHiddenError, OptionError, PictureError
 from underprint.hiding import hide, hide_for, hide_many, packing, reveal, reveal_many, sealed
-from underprint.hiding.digits import Scatter, capacity
+from underprint.hiding.contents import SecretFile
+from underprint.hiding.digits import DigitLayout, capacity
 from underprint.keys import Key
 
 quick = settings(max_examples=25, deadline=None, derandomize=True, database=None)
 
 
-def test_a_photo_comes_back_closely(photo, key):
+def test_a_photo_comes_back_closely(photo, key, apd):
     container = hide(photo(1), photo(2), key)
     assert apd(container, photo(1)) < 1.15
     assert apd(reveal(container, key), photo(2)) < 1.75
@@ -38,9 +38,9 @@ def test_any_bytes_come_back_exactly(content, height, width, channels, kind):
 def test_digits_move_a_sample_by_less_than_the_base(content, base, spare):
     before = np.random.default_rng(spare).integers(0, 256, 1100 + spare, np.uint8)
     assert capacity(len(before), base) >= len(content)
-    after, scatter = before.copy(), Scatter(Key(bytes(32)), "test", b"", len(before), len(content), base)
-    scatter.write(after, content)
-    assert scatter.read(after) == content
+    after, layout = before.copy(), DigitLayout(Key(bytes(32)), "test", b"", len(before), len(content), base)
+    layout.write(after, content)
+    assert layout.read(after) == content
     moves = np.abs(after.astype(int) - before)
     assert moves.max() < base
     assert moves[(before >= base) & (before < 255 - base)].max() <= base // 2
@@ -59,7 +59,7 @@ def test_a_picture_that_fits_is_exact(photo, key, channels):
 
 
 @pytest.mark.parametrize("cover_side", [40, 512])
-def test_a_large_secret_keeps_its_size(photo, key, cover_side):
+def test_a_large_secret_keeps_its_size(photo, key, cover_side, apd):
     secret = photo(1, 600, 800)
     revealed = reveal(hide(photo(0, cover_side), secret, key), key)
     assert revealed.shape == secret.shape
@@ -75,7 +75,7 @@ def test_a_wrong_key_or_one_changed_pixel_gives_nothing(photo, keys):
         reveal(container, keys[0])
 
 
-def test_many_in_many_in_any_order(photo, key):
+def test_many_in_many_in_any_order(photo, key, apd):
     secrets = [photo(3, 64), b"a note", photo(2, 40, 50)]
     containers = hide_many([photo(0, 64), photo(1, 50, 70)[..., 0]], secrets, key)
     first, note, last = reveal_many(containers[::-1], key)
@@ -105,7 +105,7 @@ def test_an_older_secret_never_shadows_a_new_one(photo, keys):
 
 def test_a_later_format_asks_for_an_upgrade(photo, key, monkeypatch):
     with monkeypatch.context() as later:
-        later.setattr(sealed, "VERSION", 2)
+        later.setattr(sealed, "VERSION", 3)
         container = hide(photo(0, 32), b"x", key)
     with pytest.raises(PictureError, match="upgrade"):
         reveal(container, key)
@@ -113,7 +113,7 @@ def test_a_later_format_asks_for_an_upgrade(photo, key, monkeypatch):
 
 def test_malformed_contents_are_an_error():
     with pytest.raises(PictureError, match="malformed"):
-        packing.unpack(packing.pack_file(b"cut short" * 9, 100)[:-3])
+        packing.unpack(packing.pack_file(SecretFile(b"cut short" * 9), 100)[:-3])
 
 
 @pytest.mark.parametrize("dtype", [np.uint16, np.float32, np.float64])

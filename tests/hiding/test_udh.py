@@ -6,29 +6,27 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from underprint.bench.udh.camera import photograph
-from underprint.bench.udh.shipped import apd, psnr
 from underprint.errors import CapacityError, NothingHiddenError, OptionError, PictureError
 from underprint.hiding import METHODS, add_residual, barcode, encode_secret, hide, hide_for, reveal
-from underprint.hiding.contents import Lane
+from underprint.hiding.contents import Share
 from underprint.hiding.udh import header, keyed, lattice, model_file
 from underprint.pictures.operations import added, through_jpeg
 
 CODE = bytes(range(7, 231, 7))
 
 
-def test_udh_beats_the_paper(photo, key):
+def test_udh_beats_the_paper(photo, key, apd):
     containers = [hide(photo(n), photo(n + 1), key, "udh") for n in range(4)]
     assert np.mean([apd(container, photo(n)) for n, container in enumerate(containers)]) < 2.35
     assert np.mean([apd(reveal(container, key), photo(n + 1)) for n, container in enumerate(containers)]) < 3.56
 
 
-def test_one_residual_goes_on_any_cover(photo, key):
+def test_one_residual_goes_on_any_cover(photo, key, apd):
     residual = encode_secret(photo(3), key, (128, 128))
     assert all(apd(reveal(add_residual(photo(n), residual), key), photo(3)) < 4 for n in range(3))
 
 
-def test_udh_degrades_gently(photo, key):
+def test_udh_degrades_gently(photo, key, apd):
     container, noise = hide(photo(2), photo(3), key, "udh"), np.random.default_rng(0).uniform(-1, 1, (128, 128, 3))
     errors = [apd(reveal(added(container, noise * size), key), photo(3)) for size in (0, 5, 10, 20)]
     assert errors == sorted(errors) and errors[-1] < 21.9  # the paper's, in Table 8
@@ -60,7 +58,7 @@ def test_neither_the_residual_nor_the_public_networks_show_the_secret(photo, key
 
 @pytest.mark.parametrize("method", ["udh", "udh-robust"])
 @pytest.mark.parametrize(("cover", "secret"), [((131, 203), (57, 90)), ((150, 140), (300, 170)), ((41, 700), (1, 1))])
-def test_the_secret_comes_back_at_its_own_size(photo, key, method, cover, secret):
+def test_the_secret_comes_back_at_its_own_size(photo, key, method, cover, secret, apd):
     revealed = reveal(hide(photo(2, *cover), photo(3, *secret), key, method), key)
     assert revealed.shape == (*secret, 3)
     assert apd(revealed, photo(3, *secret)) < (10 if secret == (1, 1) else 6)  # one block has no neighbours to help
@@ -73,26 +71,26 @@ def test_a_grey_secret_stays_grey_and_a_clear_part_stays_unseen(photo, key):
 
 
 def test_tiles_leave_no_seams(photo, key, monkeypatch):
-    canvas = keyed.Canvas(model_file.shipped("udh"), (120, 640))
-    message = canvas.encode(photo(1, 120, 640), key, Lane())
-    container = added(photo(0, 120, 640), canvas.residual([message], 3)[0])
-    decode = partial(canvas.decode, container, keyed.replace(canvas.find(container, key), readings=None))
+    codec = keyed.BlockCodec(model_file.shipped("udh"), (120, 640))
+    message = codec.encode(photo(1, 120, 640), key, Share())
+    container = added(photo(0, 120, 640), codec.residual([message], 3)[0])
+    decode = partial(codec.decode, container, keyed.replace(codec.find(container, key), readings=None))
     whole = decode()
     monkeypatch.setattr(keyed, "_TILE", 50)
-    assert np.abs(canvas.encode(photo(1, 120, 640), key, Lane()).symbols - message.symbols).max() < 0.1
-    assert np.array_equal(container, added(photo(0, 120, 640), canvas.residual([message], 3)[0]))
+    assert np.abs(codec.encode(photo(1, 120, 640), key, Share()).symbols - message.symbols).max() < 0.1
+    assert np.array_equal(container, added(photo(0, 120, 640), codec.residual([message], 3)[0]))
     assert np.abs(decode().astype(int) - whole).max() <= 1
 
 
 @pytest.mark.parametrize("method", ["udh", "udh-robust"])
-def test_each_recipient_gets_only_their_own(photo, keys, method):
+def test_each_recipient_gets_only_their_own(photo, keys, method, apd):
     container = hide_for(photo(0, 256), {keys[n]: photo(n, 64) for n in (1, 2, 3)}, method)
     assert all(apd(reveal(container, keys[n]), photo(n, 64)) < 7 for n in (1, 2, 3))
     with pytest.raises(NothingHiddenError):
         reveal(container, keys[0])
 
 
-def test_robust_keeps_a_half_size_secret_through_jpeg(photo, key):
+def test_robust_keeps_a_half_size_secret_through_jpeg(photo, key, psnr):
     scores = []
     for n in range(4):
         container = hide(photo(n), photo(n + 1, 64), key, "udh-robust")
@@ -109,7 +107,7 @@ def test_robust_keeps_a_barcode(photo, key):
 
 
 @pytest.mark.parametrize("level", [0, 255])
-def test_robust_works_on_a_saturated_cover(key, level):
+def test_robust_works_on_a_saturated_cover(key, level, psnr):
     cover = np.full((128, 128, 3), level, np.uint8)
     cover[32:96] = 100
     container = hide(cover, barcode.draw(CODE), key, "udh-robust")
@@ -117,11 +115,14 @@ def test_robust_works_on_a_saturated_cover(key, level):
     assert wrong_bits(reveal(through_jpeg(container, 75), key)) <= 2
 
 
-@pytest.mark.parametrize(("size", "tilt"), [((128, 128), 45), ((300, 450), 25)])
-def test_screen_is_found_in_a_photo(photo, key, size, tilt):
+@pytest.mark.parametrize("size", [(128, 128), (300, 450)])
+def test_screen_is_found_in_a_slanted_and_dimmed_view(photo, key, size):
     container = hide(photo(2, *size), barcode.draw(CODE), key, "udh-screen")
     assert wrong_bits(reveal(container, key)) == 0
-    assert wrong_bits(reveal(photograph(container, photo(0), np.random.default_rng(1), tilt), key)) <= 5
+    corners = np.float32([(0, 0), (1, 0), (1, 1), (0, 1)]) * np.float32(size[::-1])
+    slant = cv2.getPerspectiveTransform(corners, np.float32([(150, 60), (500, 110), (480, 380), (140, 430)]))
+    view = cv2.GaussianBlur(cv2.warpPerspective(container, slant, (640, 480)), (0, 0), 1)
+    assert wrong_bits(reveal(through_jpeg(added(0.8 * view, np.array(10)), 80), key)) <= 5
 
 
 def test_an_older_secret_never_shadows_a_new_one(photo, key):

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from underprint.bench.udh.shipped import apd
 from underprint.errors import NothingHiddenError
 from underprint.hiding import reveal, reveal_many
 from underprint.keys import Key
@@ -26,7 +25,7 @@ KEY, SECOND_KEY = Key(bytes(range(32))), Key(bytes(range(1, 33)))
         ("udh-screen.jpg", 20),
     ],
 )
-def test_pictures(name, most_apd):
+def test_pictures(name, most_apd, apd):
     assert apd(reveal(VECTORS / name, KEY), np.asarray(Image.open(VECTORS / "secret.png"))) <= most_apd
 
 

@@ -15,8 +15,9 @@ import argparse
 
 from underprint.cli import options, terminal
 from underprint.errors import OptionError
-from underprint.hiding import METHODS, hide_file
+from underprint.hiding import METHODS
 from underprint.keys import Key
+from underprint.workflows.hide import hide_file
 
 EXAMPLES = """\
   underprint hide cover.png secret.jpg --key me.key -o container.png

@@ -2,44 +2,82 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
+from underprint.errors import CapacityError
 from underprint.keys import Key
-from underprint.pictures import Pixels, Raster
+from underprint.pictures import Pixels, Raster, to_depth
 from underprint.pictures.operations import Size, size_of
 
 Floats = NDArray[np.float32]
 
-Secret = Pixels | bytes
-"""A picture as H x W x 1 to 4 of uint8, or a file's bytes."""
+MAX_FILE_BYTES = 256 * 2**20
+COARSE_NOTE = "Only a coarse version of the secret is left: the container was compressed or edited too much."
 
 
 @dataclass(frozen=True)
-class Parcel:
-    """One recipient's secrets.
+class SecretFile:
+    """Bytes that are hidden exactly. `name` is empty if they have none."""
+
+    data: bytes = field(repr=False)
+    name: str = ""
+
+    def __post_init__(self) -> None:
+        if len(self.data) > MAX_FILE_BYTES:
+            raise file_too_large()
+
+
+Secret = Pixels | SecretFile
+"""A picture is H x W x 1 to 4 of uint8."""
+
+
+@dataclass(frozen=True)
+class FoundSecret:
+    """A secret in a container. A few bytes can describe a huge picture, so it is decoded only when asked for.
+
+    Attributes:
+        decode: gives the secret, or refuses a picture of over the number of pixels that it is given.
+        coarse: the sharp copy was lost, and this is the coarse one.
+    """
+
+    decode: Callable[[int], Secret]
+    coarse: bool = False
+
+
+@dataclass(frozen=True)
+class Recipient:
+    """A key, and the secrets that it will reveal.
 
     Attributes:
         key: None only for the paper's models, which have no key.
-        losses: filled in by the method, with what it had to give up to fit them in.
+        losses: what the secrets lose on the way. The method adds what it gives up to fit them in.
     """
 
     key: Key | None
     secrets: list[Secret]
     losses: list[str] = field(default_factory=list)
 
+    def add(self, secret: Secret, losses: list[str]) -> None:
+        self.secrets.append(secret)
+        self.losses.extend(losses)
+
+
+Parcel = Recipient
+
 
 @dataclass(frozen=True)
-class Lane:
+class Share:
     """One recipient's share of a container: every `count`-th place, from `index`."""
 
     index: int = 0
     count: int = 1
 
     @classmethod
-    def up_to(cls, most: int) -> list[Lane]:
+    def up_to(cls, most: int) -> list[Share]:
         return [cls(index, count) for count in range(1, most + 1) for index in range(count)]
 
     @property
@@ -56,3 +94,11 @@ def lost_detail(secret: Pixels, stored: Size) -> str:
 
 def secret_pixels(raster: Raster) -> Pixels:
     return np.atleast_3d(raster.at_depth(np.uint8).channels())
+
+
+def container_pixels(raster: Raster) -> Pixels:
+    return np.ascontiguousarray(to_depth(raster.colour, np.uint8))
+
+
+def file_too_large() -> CapacityError:
+    return CapacityError(f"the secret is over the limit of {MAX_FILE_BYTES // 2**20} MiB")

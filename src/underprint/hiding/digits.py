@@ -27,7 +27,7 @@ def capacity(samples: int, base: int) -> int:
 
 
 @dataclass(frozen=True)
-class Scatter:
+class DigitLayout:
     """Where `length` bytes lie among `samples` samples: one digit at a keyed place in each of as many equal runs."""
 
     key: Key

@@ -1,4 +1,4 @@
-"""Hiding and revealing from file to file."""
+"""Files to the covers and secrets that the methods take, and their results back to files."""
 
 from __future__ import annotations
 
@@ -11,183 +11,122 @@ import numpy as np
 
 from underprint import pictures
 from underprint.errors import OptionError, PictureError
-from underprint.hiding import methods
-from underprint.hiding.contents import Parcel, Secret, secret_pixels
-from underprint.hiding.memory import container_pixels, file_too_large
-from underprint.hiding.packing import MAX_FILE_BYTES
-from underprint.keys import Key
-from underprint.pictures import PictureFile, Pixels, Raster, StrPath, to_depth
-from underprint.pictures.catalogue import is_misnamed
+from underprint.hiding.contents import MAX_FILE_BYTES, Recipient, Secret, SecretFile, file_too_large, secret_pixels
+from underprint.hiding.methods import Method
+from underprint.pictures import MAX_PIXELS, PictureFile, Pixels, Raster, StrPath, to_depth
+from underprint.pictures.catalogue import SIGNATURE_BYTES, identify
 from underprint.pictures.conversion import in_srgb
 
 Paths = StrPath | Sequence[StrPath]
 
-_LOSSLESS_FORMATS = ("PNG", "TIFF", "BMP", "WEBP")
-_LOSSY_FORMATS = ("JPEG", "AVIF")
+LOSSLESS_FORMATS = ("PNG", "TIFF", "BMP", "WEBP")
+LOSSY_FORMATS = ("JPEG", "AVIF")
 
 
 @dataclass(frozen=True)
-class Hidden:
-    """What `hide_file` did. `left_out` names what the covers and secrets had and the containers lack."""
+class Cover:
+    """A cover file, and the format that its container will have."""
 
-    method: str
-    paths: list[Path]
-    left_out: list[str]
+    source: PictureFile
+    format: str
 
+    @property
+    def _file(self) -> PictureFile:
+        """As a new file: a JPEG's own tables and orientation would coarsen or move the blocks that hold the secret."""
+        return replace(self.source, format="")
 
-@dataclass(frozen=True)
-class Revealed:
-    """What `reveal_file` did. `misnamed` are the files whose names promise a picture format that they do not have."""
+    def check_losses(self, allow_loss: bool) -> list[str]:
+        return pictures.check_losses(self._file, self.format, allow_loss)
 
-    method: str
-    paths: list[Path]
-    misnamed: list[Path]
+    def pixels(self) -> Pixels:
+        """As they will be read back: inks become RGB, and WebP has no grey."""
+        raster = in_srgb(self.source) if self.source.metadata.icc_space == b"CMYK" else self.source.raster
+        pixels = to_depth(raster.colour, np.uint8)
+        return pixels.repeat(3, 2) if self.format == "WEBP" and pixels.shape[2] == 1 else pixels
 
-
-def hide_file(
-    cover: Paths,
-    secret: Paths,
-    destination: Paths,
-    key: Key | Sequence[Key | None] | None,
-    *,
-    method: str | None = None,
-    model: StrPath | None = None,
-    exact: bool = False,
-    allow_loss: bool = False,
-    force: bool = False,
-) -> Hidden:
-    """Write a container for each cover, in the format that its `destination` names. It keeps the cover's metadata.
-
-    Args:
-        secret: one file or several. Of a picture only the pixels are hidden; any other file is hidden exactly.
-        key: one key for all the secrets, or a key for each recipient, among whom they are dealt in equal runs.
-        exact: hide pictures byte for byte too, with their metadata.
-        allow_loss: go on if a picture would lose frames, transparency or the like.
-        force: replace outputs that exist.
-    """
-    covers, secrets, outputs = _paths(cover), _paths(secret), _paths(destination)
-    keys = list(key) if isinstance(key, list | tuple) else [key]
-    if len(outputs) != len(covers) or len({path.resolve() for path in outputs}) < len(outputs):
-        raise OptionError("each cover needs an output of its own")
-    if not keys or len(secrets) % len(keys):
-        raise OptionError(f"{len(secrets)} secrets cannot be dealt evenly among {len(keys)} recipients")
-    chosen = methods.choose(method, model, keys)  # type: ignore[arg-type]
-    formats = [_surviving_format(path, chosen) for path in outputs]
-    _check_outputs(outputs, covers + secrets, force)
-
-    cover_files = [pictures.read(path) for path in covers]
-    contents, each = [_read_secret(path, exact, allow_loss) for path in secrets], len(secrets) // len(keys)
-    parcels = [Parcel(key, contents[n * each : (n + 1) * each]) for n, key in enumerate(keys)]  # type: ignore[arg-type]
-    encoded, losses = container_files(cover_files, formats, parcels, chosen, allow_loss)
-    for path, data in zip(outputs, encoded, strict=True):
-        pictures.write_atomic(path, data, force)
-    return Hidden(chosen.name, outputs, losses)
-
-
-def reveal_file(
-    container: Paths,
-    destination: StrPath,
-    key: Key | None,
-    *,
-    model: StrPath | None = None,
-    recipient: int = 1,
-    force: bool = False,
-) -> Revealed:
-    """Write the secret to `destination`: a file as it was, a picture in the format that the name asks for.
-
-    Several secrets are numbered: secret-1.png, secret-2.png. If there is nothing for the key, nothing is written.
-    """
-    containers, (target,) = _paths(container), _paths(destination)
-    method, secrets = methods.search([container_pixels(path) for path in containers], key, model, recipient)
-    numbered = [target.parent / f"{target.stem}-{number}{target.suffix}" for number in range(1, len(secrets) + 1)]
-    outputs = numbered if len(secrets) > 1 else [target]
-    _check_outputs(outputs, containers, force)
-    encoded = [secret if isinstance(secret, bytes) else _secret_file(secret, target) for secret in secrets]
-    for path, data in zip(outputs, encoded, strict=True):
-        pictures.write_atomic(path, data, force)
-    return Revealed(
-        method, outputs, [path for path, data in zip(outputs, encoded, strict=True) if is_misnamed(path, data)]
-    )
+    def encode(self, container: Pixels) -> bytes:
+        file = self._file
+        if self.format in LOSSLESS_FORMATS:
+            return pictures.encode(file, container, self.format, exact=True)
+        plain = replace(file, raster=file.raster.at_depth(np.uint8), metadata=file.metadata.for_channels(3))
+        return pictures.encode(plain, container, self.format)
 
 
 def container_files(
-    covers: list[PictureFile], formats: list[str], parcels: list[Parcel], method: methods.Method, allow_loss: bool
+    covers: list[Cover], recipients: list[Recipient], method: Method, allow_loss: bool
 ) -> tuple[list[bytes], list[str]]:
-    """Each cover's container in its format, and what they leave out."""
-    # As new files: a JPEG cover's own tables and orientation would coarsen or move the blocks that hold the secret.
-    pairs = [(replace(cover, format=""), format) for cover, format in zip(covers, formats, strict=True)]
-    losses = [loss for pair in pairs for loss in pictures.check_losses(*pair, allow_loss)]
-    containers = method.hide([_cover_pixels(*pair) for pair in pairs], parcels)
-    encoded = [_encoded(*pair, container) for pair, container in zip(pairs, containers, strict=True)]
-    return encoded, list(dict.fromkeys(losses + [loss for parcel in parcels for loss in parcel.losses]))
+    """Each cover's container, and what they leave out."""
+    losses = [loss for cover in covers for loss in cover.check_losses(allow_loss)]
+    containers = method.hide([cover.pixels() for cover in covers], recipients)
+    files = [cover.encode(container) for cover, container in zip(covers, containers, strict=True)]
+    return files, list(dict.fromkeys(losses + [loss for recipient in recipients for loss in recipient.losses]))
 
 
-def picture_secret(picture: PictureFile, allow_loss: bool) -> Pixels:
-    """The part of a file that is hidden as a picture, unless that would lose frames or the like unasked."""
+def check_survives(method: Method, format: str) -> None:
+    if format in LOSSLESS_FORMATS or (method.survives_jpeg and format in LOSSY_FORMATS):
+        return
+    remedy = "write a PNG, or use the method udh-robust" if format in LOSSY_FORMATS else "no method can; write a PNG"
+    raise OptionError(f"{method.name} would not survive {format}: {remedy}")
+
+
+def read_secret(
+    source: Path | bytes, name: str, exact: bool, allow_loss: bool, max_pixels: int = MAX_PIXELS
+) -> tuple[Secret, list[str]]:
+    """A picture's pixels, or any other file as it is; and what that leaves out."""
+    data = source if isinstance(source, bytes) else _content(source)
+    if exact or not (format_of(data) or pictures.has_picture_extension(Path(name))):
+        return SecretFile(data, name), []
+    try:
+        picture = pictures.read(data, max_pixels=max_pixels)
+    except PictureError as error:
+        raise PictureError(str(error), hint="or hide the file as it is, with {exact}").about(name) from error
+    return picture_secret(picture, allow_loss)
+
+
+def picture_secret(picture: PictureFile, allow_loss: bool) -> tuple[Pixels, list[str]]:
     if not allow_loss and (lost := [loss.what for loss in picture.losses if loss.serious]):
         raise PictureError(f"the secret would lose {lost[0]}", hint="keep it with {exact}, or use {allow_loss}")
-    return secret_pixels(in_srgb(picture))
+    return secret_pixels(in_srgb(picture)), []
 
 
-def _paths(given: Paths) -> list[Path]:
+def picture_file(pixels: Pixels, format: str) -> bytes:
+    """A revealed picture as a file."""
+    picture = PictureFile(Raster.from_channels(pixels), format="")
+    if any(loss.serious for loss in pictures.losses_in(picture, format)):
+        raise PictureError(f"the secret has transparency, which {format} cannot hold; write a PNG")
+    return pictures.encode(picture, picture.raster.colour, format, exact=format in LOSSLESS_FORMATS)
+
+
+def format_of(data: bytes) -> str | None:
+    """The picture format that `data` starts as, if any."""
+    try:
+        return identify(data[:SIGNATURE_BYTES]).name
+    except PictureError:
+        return None
+
+
+def as_paths(given: Paths) -> list[Path]:
     paths = list(given) if isinstance(given, list | tuple) else [given]
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
         raise OptionError(f"files are named by a path or a list of paths, not by {type(given).__name__}")
     return [Path(path) for path in paths]  # type: ignore[arg-type]
 
 
-def _check_outputs(outputs: list[Path], inputs: list[Path], force: bool) -> None:
+def check_outputs(outputs: list[Path], inputs: list[Path], force: bool) -> None:
     for path in outputs:
         if path.resolve() in {source.resolve() for source in inputs}:
             raise OptionError(f"{path} is an input, and will not be overwritten; choose another name")
-        pictures.check_destination(path, force)
+        pictures.check_destination(path, force, sources=inputs)
 
 
-def _surviving_format(path: Path, method: methods.Method) -> str:
-    format = pictures.format_for(path)
-    if format in _LOSSLESS_FORMATS or (method.survives_jpeg and format in _LOSSY_FORMATS):
-        return format
-    remedy = "write a PNG, or use the method udh-robust" if format in _LOSSY_FORMATS else "no method can; write a PNG"
-    raise OptionError(f"{method.name} would not survive {format}: {remedy}")
-
-
-def _cover_pixels(file: PictureFile, format: str) -> Pixels:
-    """As they will be read back: inks become RGB, and WebP has no grey."""
-    raster = in_srgb(file) if file.metadata.icc_space == b"CMYK" else file.raster
-    pixels = to_depth(raster.colour, np.uint8)
-    return pixels.repeat(3, 2) if format == "WEBP" and pixels.shape[2] == 1 else pixels
-
-
-def _encoded(file: PictureFile, format: str, container: Pixels) -> bytes:
-    if format in _LOSSLESS_FORMATS:
-        return pictures.encode(file, container, format, exact=True)
-    plain = replace(file, raster=file.raster.at_depth(np.uint8), metadata=file.metadata.for_channels(3))
-    return pictures.encode(plain, container, format)
-
-
-def _read_secret(path: Path, exact: bool, allow_loss: bool) -> Secret:
-    if not exact:
-        try:
-            picture = pictures.read(path)
-        except PictureError as error:
-            if pictures.has_picture_extension(path) and path.is_file():
-                raise PictureError(str(error), hint="or hide the file as it is, with {exact}") from error
-        else:
-            return picture_secret(picture, allow_loss)
+def _content(path: Path) -> bytes:
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise file_too_large()
         with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
+            start = file.read(SIGNATURE_BYTES)
+            if format_of(start):  # a picture's limit is on its pixels
+                return start + file.read()
+            if path.stat().st_size > MAX_FILE_BYTES:
+                raise file_too_large()
+            return start + file.read(MAX_FILE_BYTES)
     except OSError as error:
         raise PictureError(f"cannot read {path}: {error.strerror}") from error
-    if len(content) > MAX_FILE_BYTES:
-        raise file_too_large()
-    return content
-
-
-def _secret_file(pixels: Pixels, path: Path) -> bytes:
-    picture, format = PictureFile(Raster.from_channels(pixels), format=""), pictures.format_for(path)
-    if any(loss.serious for loss in pictures.losses_in(picture, format)):
-        raise PictureError(f"the secret has transparency, which {format} cannot hold; write a PNG")
-    return pictures.encode(picture, picture.raster.colour, format, exact=format in _LOSSLESS_FORMATS)

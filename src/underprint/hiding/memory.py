@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
@@ -10,13 +11,20 @@ import numpy as np
 from PIL import Image
 
 from underprint import pictures
-from underprint.errors import CapacityError, OptionError, PictureError
+from underprint.errors import OptionError, PictureError
 from underprint.hiding import methods
-from underprint.hiding.contents import Floats, Parcel, Secret, secret_pixels
-from underprint.hiding.packing import MAX_FILE_BYTES
+from underprint.hiding.contents import (
+    COARSE_NOTE,
+    Floats,
+    Recipient,
+    Secret,
+    SecretFile,
+    container_pixels,
+    secret_pixels,
+)
 from underprint.hiding.tensors import batched, is_batch, unbatched
 from underprint.keys import Key
-from underprint.pictures import Picture, PictureT, Pixels, Raster, StrPath, as_raster, to_depth
+from underprint.pictures import MAX_PIXELS, Picture, PictureT, Pixels, Raster, StrPath, as_raster, to_depth
 from underprint.pictures.operations import added
 from underprint.pictures.pillow_images import to_image
 from underprint.pictures.raster import check_size
@@ -113,9 +121,13 @@ def reveal_many(
 ) -> list[Picture | bytes]:
     """Every secret that `hide_many` put in `containers`, in the order given to it."""
     given = _listed(containers, "containers")
-    _, secrets = methods.search([container_pixels(container) for container in given], key, model, recipient)
+    rasters = [pictures.read(each).raster if isinstance(each, str | os.PathLike) else as_raster(each) for each in given]
+    _, found = methods.search([container_pixels(raster) for raster in rasters], [key], model, recipient)
+    if any(secret.coarse for _, secret in found):
+        warnings.warn(COARSE_NOTE, stacklevel=2)
+    secrets = [secret.decode(MAX_PIXELS) for _, secret in found]
     kind = to_image if isinstance(given[0], Image.Image) else Raster.channels
-    return [secret if isinstance(secret, bytes) else kind(Raster.from_channels(secret)) for secret in secrets]
+    return [secret.data if isinstance(secret, SecretFile) else kind(Raster.from_channels(secret)) for secret in secrets]
 
 
 def encode_secret(
@@ -130,7 +142,7 @@ def encode_secret(
     if np.shape(size) != (2,) or not all(isinstance(length, int | np.integer) for length in size):
         raise OptionError(f"a size is a height and a width, not {size!r}")
     check_size(*size)
-    return chosen.residual([Parcel(key, [as_secret(secret)])], (int(size[0]), int(size[1])))
+    return chosen.residual([Recipient(key, [as_secret(secret)])], (int(size[0]), int(size[1])))
 
 
 def add_residual(cover: PictureT, residual: Floats) -> PictureT:
@@ -143,21 +155,8 @@ def add_residual(cover: PictureT, residual: Floats) -> PictureT:
     return _container_like(cover, raster, added(to_depth(raster.colour, np.uint8), residual))
 
 
-def container_pixels(container: Picture | StrPath) -> Pixels:
-    raster = pictures.read(container).raster if isinstance(container, str | os.PathLike) else as_raster(container)
-    return np.ascontiguousarray(to_depth(raster.colour, np.uint8))
-
-
 def as_secret(secret: Picture | bytes) -> Secret:
-    if not isinstance(secret, bytes | bytearray):
-        return secret_pixels(as_raster(secret))
-    if len(secret) > MAX_FILE_BYTES:
-        raise file_too_large()
-    return bytes(secret)
-
-
-def file_too_large() -> CapacityError:
-    return CapacityError(f"the secret is over the limit of {MAX_FILE_BYTES // 2**20} MiB")
+    return SecretFile(bytes(secret)) if isinstance(secret, bytes | bytearray) else secret_pixels(as_raster(secret))
 
 
 def _hidden(
@@ -168,8 +167,8 @@ def _hidden(
 ) -> list[PictureT]:
     chosen = methods.choose(method, model, [key for key, _ in addressed])
     rasters = [_cover_raster(cover) for cover in covers]
-    parcels = [Parcel(key, [as_secret(secret) for secret in secrets]) for key, secrets in addressed]
-    containers = chosen.hide([to_depth(raster.colour, np.uint8) for raster in rasters], parcels)
+    recipients = [Recipient(key, [as_secret(secret) for secret in secrets]) for key, secrets in addressed]
+    containers = chosen.hide([to_depth(raster.colour, np.uint8) for raster in rasters], recipients)
     return [_container_like(*each) for each in zip(covers, rasters, containers, strict=True)]
 
 

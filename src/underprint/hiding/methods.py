@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from underprint.errors import NothingHiddenError, OptionError
 from underprint.hiding import sealed
-from underprint.hiding.contents import Parcel, Secret
+from underprint.hiding.contents import FoundSecret, Recipient
 from underprint.keys import Key
 from underprint.pictures import Pixels, StrPath
 
@@ -29,9 +29,9 @@ class Method(Protocol):
     @property
     def survives_jpeg(self) -> bool: ...
 
-    def hide(self, covers: list[Pixels], parcels: list[Parcel]) -> list[Pixels]: ...
+    def hide(self, covers: list[Pixels], recipients: list[Recipient]) -> list[Pixels]: ...
 
-    def reveal(self, containers: list[Pixels], key: Any) -> list[Secret] | None: ...
+    def reveal(self, containers: list[Pixels], key: Any) -> list[FoundSecret] | None: ...
 
 
 class _Sealed:
@@ -61,14 +61,22 @@ def choose(method: str | None, model: StrPath | None, keys: Sequence[Key | None]
 
 
 def search(
-    containers: list[Pixels], key: Key | None, model: StrPath | None, recipient: int
-) -> tuple[str, list[Secret]]:
-    """The name of the method that hid something in `containers` for `key`, and its secrets."""
-    first = choose(None, model, [key], recipient)
+    containers: list[Pixels], keys: Sequence[Key | None], model: StrPath | None = None, recipient: int = 1
+) -> tuple[str, list[tuple[Key | None, FoundSecret]]]:
+    """The name of the method that hid something in `containers` for any of `keys`, and each secret with its key."""
+    first, damage = choose(None, model, keys, recipient), None
     for method in map(_named, METHODS) if model is None else [first]:
-        if secrets := method.reveal(containers, key):
-            return method.name, secrets
-    raise NothingHiddenError("nothing here for this key")
+        found = []
+        for key in keys:
+            try:
+                found += [(key, secret) for secret in method.reveal(containers, key) or []]
+            except NothingHiddenError as error:
+                damage = error
+        if found:
+            return method.name, found
+        if damage:
+            raise damage
+    raise NothingHiddenError(f"nothing here for {'this key' if len(keys) == 1 else 'these keys'}")
 
 
 def _named(name: str) -> Method:

@@ -12,15 +12,14 @@ import numpy as np
 
 from underprint import pictures
 from underprint.errors import CapacityError, PictureError
-from underprint.hiding.contents import Secret
+from underprint.hiding.contents import MAX_FILE_BYTES, FoundSecret, Secret, SecretFile
+from underprint.hiding.names import MAX_NAME_BYTES, safe_name
 from underprint.pictures import Pixels, Raster
 from underprint.pictures.operations import Size, resized, size_of
 from underprint.pictures.pillow_images import saved
 from underprint.pictures.raster import check_size
 
-MAX_FILE_BYTES = 256 * 2**20
-
-_SHAPE = struct.Struct(">BII")  # channels, or 0 for a file; height; width
+_SHAPE = struct.Struct(">BII")  # a picture's channels, height and width; for a file 0, its name's length and 0
 # Deflate's preset dictionary: the boxes that open an AVIF, which would otherwise take 275 bytes of a tiny budget.
 _AVIF_BOXES = (
     b"\0\0\0 ftypavif\0\0\0\0avifmif1miafMA1A\0\0\0\xebmeta\0\0\0\0\0\0\0!hdlr\0\0\0\0\0\0\0\0pict\0\0\0\0\0\0\0\0\0\0"
@@ -40,10 +39,11 @@ _USUAL_SLOPE = 0.035  # how the logarithm of the size grows with each point of q
 _FULL_ENOUGH = 0.94
 
 
-def pack_file(content: bytes, budget: int) -> bytes | None:
-    """`content` deflated, or None as soon as that is seen not to fit."""
+def pack_file(file: SecretFile, budget: int) -> bytes | None:
+    """`file` deflated, or None as soon as that is seen not to fit."""
+    content, name = file.data, safe_name(file.name).encode()
     deflater = zlib.compressobj(wbits=_RAW_DEFLATE, zdict=_AVIF_BOXES)
-    packed = bytearray(deflater.compress(_SHAPE.pack(0, 0, 0)))
+    packed = bytearray(deflater.compress(_SHAPE.pack(0, len(name), 0) + name))
     for start in range(0, len(content), _CHUNK_BYTES):
         packed += deflater.compress(content[start : start + _CHUNK_BYTES])
         if len(packed) > budget:
@@ -71,27 +71,38 @@ def pack_picture(pixels: Pixels, budget: int) -> tuple[bytes, Size | None]:
     )
 
 
-def unpack(packed: bytes, count: int | None = None) -> list[Secret]:
+def unpack(packed: bytes, count: int | None = None) -> list[FoundSecret]:
     """The secrets that follow one another in `packed`, or its first `count`."""
-    secrets: list[Secret] = []
+    secrets: list[FoundSecret] = []
     while packed and len(secrets) != count:
-        inflater = zlib.decompressobj(_RAW_DEFLATE, _AVIF_BOXES)
-        try:
-            item = inflater.decompress(packed, _SHAPE.size + MAX_FILE_BYTES + 1)
-            channels, height, width = _SHAPE.unpack_from(item)
-        except (zlib.error, struct.error) as error:
-            raise PictureError("the hidden secret is malformed") from error
-        if not inflater.eof or channels > 4:
-            raise PictureError("the hidden secret is malformed or too large")
-        content = item[_SHAPE.size :]
-        secrets.append(_decoded(content, height, width, channels) if channels else content)
-        packed = inflater.unused_data
+        length = _inflated(packed)[1]
+        secrets.append(FoundSecret(partial(_decoded, packed[:length])))
+        packed = packed[length:]
     return secrets
 
 
-def _decoded(content: bytes, height: int, width: int, channels: int) -> Pixels:
-    check_size(height, width)
-    raster = pictures.read(content).raster
+def _inflated(packed: bytes) -> tuple[bytes, int]:
+    """The first secret's content, and how much of `packed` it took."""
+    inflater = zlib.decompressobj(_RAW_DEFLATE, _AVIF_BOXES)
+    try:
+        item = inflater.decompress(packed, _SHAPE.size + MAX_NAME_BYTES + MAX_FILE_BYTES + 1)
+    except zlib.error as error:
+        raise PictureError("the hidden secret is malformed") from error
+    if not inflater.eof or len(item) < _SHAPE.size or item[0] > 4:
+        raise PictureError("the hidden secret is malformed or too large")
+    return item, len(packed) - len(inflater.unused_data)
+
+
+def _decoded(packed: bytes, max_pixels: int) -> Secret:
+    item = _inflated(packed)[0]
+    channels, height, width = _SHAPE.unpack_from(item)
+    if not channels:
+        end = _SHAPE.size + height
+        if height > MAX_NAME_BYTES or end > len(item):
+            raise PictureError("the hidden secret is malformed")
+        return SecretFile(item[end:], safe_name(item[_SHAPE.size : end].decode(errors="replace")))
+    check_size(height, width, max_pixels)
+    raster = pictures.read(item[_SHAPE.size :], max_pixels=max_pixels).raster
     # Codecs turn grey into RGB, and drop an alpha that is all opaque.
     pixels = raster.colour[..., : 1 if channels < 3 else 3]
     if channels in (2, 4):

@@ -11,14 +11,14 @@ import numpy as np
 
 from underprint.errors import CapacityError, NothingHiddenError, OptionError, PictureError
 from underprint.hiding import packing
-from underprint.hiding.contents import Lane, Parcel, Secret, lost_detail
-from underprint.hiding.digits import Samples, Scatter, capacity, digits_per_word
-from underprint.hiding.keyed_draws import TAG_BYTES, Cipher
+from underprint.hiding.contents import FoundSecret, Recipient, SecretFile, Share, lost_detail
+from underprint.hiding.crypto import TAG_BYTES, Cipher
+from underprint.hiding.digits import DigitLayout, Samples, capacity, digits_per_word
 from underprint.keys import Key
 from underprint.pictures import Pixels
 from underprint.pictures.operations import size_of
 
-VERSION = 1
+VERSION = 2
 MAX_RECIPIENTS, MAX_COVERS = 8, 255
 
 # Base 3 changes a cover least for each bit. Pictures get base 4, or more until they have 3 bits per pixel.
@@ -41,17 +41,17 @@ class _Header:
     nonce: bytes
 
 
-def hide(covers: list[Pixels], parcels: list[Parcel]) -> list[Pixels]:
-    if len(parcels) > MAX_RECIPIENTS or len(covers) > MAX_COVERS:
+def hide(covers: list[Pixels], recipients: list[Recipient]) -> list[Pixels]:
+    if len(recipients) > MAX_RECIPIENTS or len(covers) > MAX_COVERS:
         raise OptionError(f"sealed takes at most {MAX_RECIPIENTS} recipients and {MAX_COVERS} covers")
     containers = [np.array(cover, order="C") for cover in covers]
-    for index, parcel in enumerate(parcels):
-        lanes = [container.reshape(-1)[Lane(index, len(parcels)).places] for container in containers]
-        _write(lanes, parcel)
+    for index, recipient in enumerate(recipients):
+        shares = [container.reshape(-1)[Share(index, len(recipients)).places] for container in containers]
+        _write(shares, recipient)
     return containers
 
 
-def reveal(containers: list[Pixels], key: Key) -> list[Secret] | None:
+def reveal(containers: list[Pixels], key: Key) -> list[FoundSecret] | None:
     """The secrets for `key`, from all of their containers in any order; None if there is no sign of any."""
     found = [piece for container in containers if (piece := _read_piece(container.reshape(-1), key))]
     if not found:
@@ -67,36 +67,36 @@ def reveal(containers: list[Pixels], key: Key) -> list[Secret] | None:
     return packing.unpack(packed)
 
 
-def _write(lanes: list[Samples], parcel: Parcel) -> None:
-    key = parcel.key
+def _write(shares: list[Samples], recipient: Recipient) -> None:
+    key = recipient.key
     assert key is not None
-    rooms = [len(lane) - _HEADER_SAMPLES for lane in lanes]
+    rooms = [len(share) - _HEADER_SAMPLES for share in shares]
     if min(rooms) < _HEADER_SAMPLES:
         raise CapacityError(
             f"a cover needs at least {2 * _HEADER_SAMPLES} samples for each recipient; use a larger one"
         )
     nonce = secrets.token_bytes(_NONCE_BYTES)
-    sealed = Cipher(key, "sealed/body", nonce).encrypt(_packed(parcel, rooms))
+    sealed = Cipher(key, "sealed/body", nonce).encrypt(_packed(recipient, rooms))
     base = next(base for base in _BASES if _budget(rooms, base) + TAG_BYTES >= len(sealed))
     sizes = [capacity(room, base) for room in rooms]
-    cuts = [len(sealed) * sum(sizes[:index]) // sum(sizes) for index in range(len(lanes) + 1)]
-    for index, lane in enumerate(lanes):
+    cuts = [len(sealed) * sum(sizes[:index]) // sum(sizes) for index in range(len(shares) + 1)]
+    for index, share in enumerate(shares):
         piece = sealed[cuts[index] : cuts[index + 1]]
-        header = _Header(VERSION, base, index, len(lanes), len(piece), nonce)
-        scatter = _header_scatter(lane, key)
-        scatter.write(lane, Cipher(key, "sealed/header").encrypt(_HEADER.pack(*astuple(header))))
-        free = _without(lane, scatter)
-        body = lane[free]
-        _body_scatter(body, header, key).write(body, piece)
-        lane[free] = body
+        header = _Header(VERSION, base, index, len(shares), len(piece), nonce)
+        layout = _header_layout(share, key)
+        layout.write(share, Cipher(key, "sealed/header").encrypt(_HEADER.pack(*astuple(header))))
+        free = _without(share, layout)
+        body = share[free]
+        _body_layout(body, header, key).write(body, piece)
+        share[free] = body
 
 
-def _find(samples: Samples, key: Key) -> tuple[Lane, _Header] | None:
+def _find(samples: Samples, key: Key) -> tuple[Share, _Header] | None:
     cipher = Cipher(key, "sealed/header")
-    for lane in Lane.up_to(MAX_RECIPIENTS):
-        share = samples[lane.places]
-        if len(share) >= _HEADER_SAMPLES and (fields := cipher.decrypt(_header_scatter(share, key).read(share))):
-            return lane, _Header(*_HEADER.unpack(fields))
+    for share in Share.up_to(MAX_RECIPIENTS):
+        own = samples[share.places]
+        if len(own) >= _HEADER_SAMPLES and (fields := cipher.decrypt(_header_layout(own, key).read(own))):
+            return share, _Header(*_HEADER.unpack(fields))
     return None
 
 
@@ -104,25 +104,27 @@ def _read_piece(samples: Samples, key: Key) -> tuple[_Header, bytes] | None:
     if not (found := _find(samples, key)):
         return None
     share, header = samples[found[0].places], found[1]
-    body = share[_without(share, _header_scatter(share, key))]
-    if header.version != VERSION:
+    body = share[_without(share, _header_layout(share, key))]
+    if header.version not in (1, 2):
         raise PictureError(f"the secret is sealed in format {header.version}; upgrade Underprint to read it")
     if header.base not in _BASES or header.length > capacity(len(body), header.base):
         raise PictureError("the hidden secret is malformed")
-    return header, _body_scatter(body, header, key).read(body)
+    return header, _body_layout(body, header, key).read(body)
 
 
-def _header_scatter(lane: Samples, key: Key) -> Scatter:
-    return Scatter(key, "sealed/header-places", b"", len(lane), _HEADER_BYTES, _HEADER_BASE)
+def _header_layout(share: Samples, key: Key) -> DigitLayout:
+    return DigitLayout(key, "sealed/header-places", b"", len(share), _HEADER_BYTES, _HEADER_BASE)
 
 
-def _body_scatter(body: Samples, header: _Header, key: Key) -> Scatter:
-    return Scatter(key, "sealed/places", header.nonce + bytes([header.index]), len(body), header.length, header.base)
+def _body_layout(body: Samples, header: _Header, key: Key) -> DigitLayout:
+    return DigitLayout(
+        key, "sealed/places", header.nonce + bytes([header.index]), len(body), header.length, header.base
+    )
 
 
-def _without(lane: Samples, scatter: Scatter) -> Pixels:
-    free = np.ones(len(lane), bool)
-    free[scatter.places()] = False
+def _without(share: Samples, layout: DigitLayout) -> Pixels:
+    free = np.ones(len(share), bool)
+    free[layout.places()] = False
     return free
 
 
@@ -130,13 +132,13 @@ def _budget(rooms: list[int], base: int) -> int:
     return sum(capacity(room, base) for room in rooms) - TAG_BYTES
 
 
-def _packed(parcel: Parcel, rooms: list[int]) -> bytes:
+def _packed(recipient: Recipient, rooms: list[int]) -> bytes:
     """Files take what they need; pictures share the rest by area, smallest first, passing on what they spare."""
     packed: dict[int, bytes] = {}
     areas: dict[int, int] = {}
     most = _budget(rooms, _BASES[-1])
-    for index, secret in enumerate(parcel.secrets):
-        if not isinstance(secret, bytes):
+    for index, secret in enumerate(recipient.secrets):
+        if not isinstance(secret, SecretFile):
             areas[index] = math.prod(size_of(secret))
         elif file := packing.pack_file(secret, most - sum(map(len, packed.values()))):
             packed[index] = file
@@ -149,10 +151,10 @@ def _packed(parcel: Parcel, rooms: list[int]) -> bytes:
     budget = _budget(rooms, next((base for base in bases if _budget(rooms, base) >= wanted), bases[-1]))
     for index in sorted(areas, key=areas.__getitem__):
         share = (budget - sum(map(len, packed.values()))) * areas[index] // sum(areas.values())
-        picture = parcel.secrets[index]
-        assert not isinstance(picture, bytes)
+        picture = recipient.secrets[index]
+        assert not isinstance(picture, SecretFile)
         packed[index], stored = packing.pack_picture(picture, share)
         if stored:
-            parcel.losses.append(lost_detail(picture, stored))
+            recipient.losses.append(lost_detail(picture, stored))
         del areas[index]
     return b"".join(packed[index] for index in sorted(packed))

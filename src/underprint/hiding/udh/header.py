@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from underprint.hiding.contents import Floats
-from underprint.hiding.keyed_draws import shuffle
+from underprint.hiding.crypto import shuffle
 from underprint.keys import Key
 from underprint.pictures.operations import Size
 from underprint.trellis import TrellisCode

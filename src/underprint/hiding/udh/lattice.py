@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from underprint.errors import CapacityError
 from underprint.hiding import packing
-from underprint.hiding.contents import Floats, Secret
-from underprint.hiding.keyed_draws import TAG_BYTES, Cipher, shuffle
+from underprint.hiding.contents import Floats, FoundSecret
+from underprint.hiding.crypto import TAG_BYTES, Cipher, shuffle
 from underprint.keys import Key
 from underprint.pictures import LUMA, Pixels
 from underprint.trellis import TrellisCode
@@ -93,7 +93,7 @@ class Lattice:
             moved = _moved(pixels.astype(np.float32), wanted[run] < 0, STEPS[self.tier])
             _as_blocks(container)[where] = moved.reshape(-1, BLOCK, BLOCK, 3)
 
-    def read(self, container: Pixels) -> Secret | None:
+    def read(self, container: Pixels) -> FoundSecret | None:
         """The secret, or None if there is none or it did not survive whole."""
         if not self.tier:
             return None

@@ -8,12 +8,13 @@ from functools import partial
 import numpy as np
 
 from underprint.errors import OptionError, PictureError
-from underprint.hiding.contents import Floats, Parcel, Secret
+from underprint.hiding.contents import Floats, FoundSecret, Recipient, Secret, SecretFile
 from underprint.hiding.udh.model_file import Model, PaperSpec
 from underprint.hiding.udh.tiles import tiled
 from underprint.keys import Key
 from underprint.pictures import Pixels, quantised
 from underprint.pictures.operations import Size, added, opaque_rgb, resized, size_of
+from underprint.pictures.raster import check_size
 
 _TILE_PIXELS = 384
 _HIDER_HALO, _REVEALER_HALO = 3, 6  # in the U-Net's innermost cells, and in pixels
@@ -36,27 +37,28 @@ class PaperMethod:
     def survives_jpeg(self) -> bool:
         return self.model.spec.survives_jpeg
 
-    def hide(self, covers: list[Pixels], parcels: list[Parcel]) -> list[Pixels]:
+    def hide(self, covers: list[Pixels], recipients: list[Recipient]) -> list[Pixels]:
         spec, stack = self.model.spec, self._stacked(covers)
-        if len(parcels) > spec.recipients:
-            raise OptionError(f"this model serves at most {spec.recipients} recipients, not {len(parcels)}")
+        if len(recipients) > spec.recipients:
+            raise OptionError(f"this model serves at most {spec.recipients} recipients, not {len(recipients)}")
         size, cell = size_of(covers[0]), spec.cover_multiple
         grid = (-(-size[0] // cell), -(-size[1] // cell))
         residual: Floats = np.zeros(stack.shape, np.float32)
-        for index, parcel in enumerate(parcels):
-            secrets = _padded(self._secrets(parcel.secrets, size), cell * spec.secret_scale)
+        for index, recipient in enumerate(recipients):
+            secrets = _padded(self._secrets(recipient.secrets, size), cell * spec.secret_scale)
             run = partial(self.model.run, f"hide{index}")
             (share,) = tiled(run, [secrets, _padded(stack, cell)], grid, _HIDER_HALO, _TILE_PIXELS // cell)
             residual += share[:, : size[0], : size[1]]
         return np.dsplit(added(stack, residual).transpose(1, 2, 0), spec.covers)
 
-    def reveal(self, containers: list[Pixels], key: Key | None = None) -> list[Secret]:
+    def reveal(self, containers: list[Pixels], key: Key | None = None) -> list[FoundSecret]:
         spec = self.model.spec
         if not 1 <= self.recipient <= spec.recipients:
             raise OptionError(f"this model's recipients are numbered 1 to {spec.recipients}, not {self.recipient}")
         run = partial(self.model.run, f"reveal{self.recipient - 1}")
         (secrets,) = tiled(run, [self._stacked(containers)], size_of(containers[0]), _REVEALER_HALO, _TILE_PIXELS)
-        return list(np.dsplit(quantised(secrets.transpose(1, 2, 0), np.uint8), spec.secrets))
+        pictures = np.dsplit(quantised(secrets.transpose(1, 2, 0), np.uint8), spec.secrets)
+        return [FoundSecret(partial(_within_limit, picture)) for picture in pictures]
 
     def _stacked(self, covers: list[Pixels]) -> Pixels:
         spec = self.model.spec
@@ -69,11 +71,16 @@ class PaperMethod:
 
     def _secrets(self, secrets: list[Secret], size: Size) -> Pixels:
         spec = self.model.spec
-        pictures = [secret for secret in secrets if not isinstance(secret, bytes)]
+        pictures = [secret for secret in secrets if not isinstance(secret, SecretFile)]
         if not len(secrets) == len(pictures) == spec.secrets:
             raise OptionError(f"this model hides {spec.secrets} pictures for each recipient, and no other files")
         sent_size = (size[0] * spec.secret_scale, size[1] * spec.secret_scale)
         return np.dstack([resized(opaque_rgb(picture), sent_size) for picture in pictures]).transpose(2, 0, 1)
+
+
+def _within_limit(picture: Pixels, max_pixels: int) -> Pixels:
+    check_size(*size_of(picture), max_pixels)
+    return picture
 
 
 def _padded(planes: Pixels, multiple: int) -> Pixels:

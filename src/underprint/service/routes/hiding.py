@@ -1,17 +1,17 @@
 """Hiding and revealing."""
 
 from functools import partial
-from pathlib import Path, PureWindowsPath
+from pathlib import PureWindowsPath
 from typing import Annotated
+from urllib.parse import quote
 
-from fastapi import File, Response, UploadFile
+from fastapi import Depends, File, Request, Response, UploadFile
 from pydantic import Field
 
+from underprint.errors import OptionError
 from underprint.hiding import METHODS
-from underprint.pictures import has_picture_extension
-from underprint.pictures.catalogue import SIGNATURE_BYTES
-from underprint.service import jobs
 from underprint.service.gate import Caller, Running, gated_router
+from underprint.service.jobs import Made
 from underprint.service.routes.shared import (
     Fields,
     Fingerprint,
@@ -21,8 +21,10 @@ from underprint.service.routes.shared import (
     own_keys,
     refuse_repeats,
 )
+from underprint.workflows.hide import hide_bytes
+from underprint.workflows.reveal import reveal_bytes
 
-router = gated_router("owners", "Hiding", refuse_repeats, heavy=True)
+router = gated_router("owners", "Hiding", heavy=True)
 
 
 class HideForm(Fields):
@@ -35,29 +37,58 @@ class HideForm(Fields):
 
 
 class RevealForm(Fields):
-    container: UploadFile
+    container: list[UploadFile] = Field(min_length=1, description="Repeat it for containers that were made together.")
     key: Fingerprint | None = Field(None, description="By default all of yours.")
     number: int = Field(1, ge=1, description="Which secret, if there are several.")
 
 
-@router.post("/hide", **describes_file("The container, as a PNG.", "`method` and `left_out`"))
+async def _refuse_repeats_but_containers(request: Request) -> None:
+    form = await request.form()
+    if any(len(form.getlist(field)) > 1 for field in form if field != "container"):
+        raise OptionError("a field is given twice; only `container` may be")
+
+
+@router.post(
+    "/hide",
+    dependencies=[Depends(refuse_repeats)],
+    **describes_file("The container, as a PNG.", "`method` and `left_out`"),
+)
 async def hide(form: Annotated[HideForm, File()], caller: Caller, service: Running) -> Response:
     """Hide a picture, or any file, in a cover picture."""
     await service.workers.check_pixels(form.cover)
-    starts_as_picture = jobs.format_of(await form.secret.read(SIGNATURE_BYTES)) is not None
-    await form.secret.seek(0)
-    as_picture = not form.exact and (starts_as_picture or has_picture_extension(Path(name_of(form.secret).name)))
-    if as_picture:
+    if not form.exact:
         await service.workers.check_pixels(form.secret)
-    key = (await own_keys(service, caller, form.key))[0].key
-    job = partial(jobs.hide, key=key, method=form.method, as_picture=as_picture, allow_loss=form.allow_loss)
-    return file_answer(await service.workers.run(job, form.cover, form.secret), name_of(form.cover))
+    job = partial(
+        hide_bytes,
+        key=(await own_keys(service, caller, form.key))[0].key,
+        secret_name=form.secret.filename or "",
+        method=form.method,
+        exact=form.exact,
+        allow_loss=form.allow_loss,
+        max_pixels=service.settings.limits.megapixels * 10**6,
+    )
+    container = await service.workers.run(job, form.cover, form.secret)
+    result: dict[str, object] = {"method": container.method, "left_out": container.left_out}
+    return file_answer(Made(container.data, container.format, result), name_of(form.cover))
 
 
-@router.post("/reveal", **describes_file("A picture as a PNG, or a file as it was.", "`method`, `key` and `secrets`"))
+@router.post(
+    "/reveal",
+    dependencies=[Depends(_refuse_repeats_but_containers)],
+    **describes_file("A picture as a PNG, or a file as it was.", "`method`, `key`, `secrets` and `coarse`"),
+)
 async def reveal(form: Annotated[RevealForm, File()], caller: Caller, service: Running) -> Response:
     """Get back what was hidden. If there is nothing for your keys, the answer is 404."""
-    await service.workers.check_pixels(form.container)
-    keys = [hosted.key for hosted in await own_keys(service, caller, form.key)]
-    made = await service.workers.run(partial(jobs.reveal, keys=keys, number=form.number), form.container)
-    return file_answer(made, PureWindowsPath("secret"))
+    for container in form.container:
+        await service.workers.check_pixels(container)
+    job = partial(
+        reveal_bytes,
+        keys=[hosted.key for hosted in await own_keys(service, caller, form.key)],
+        number=form.number,
+        max_pixels=service.settings.limits.megapixels * 10**6,
+    )
+    file = await service.workers.run(job, *form.container)
+    result = {"method": file.method, "key": file.fingerprint, "secrets": file.count, "coarse": file.coarse}
+    answer = file_answer(Made(file.data, file.format, result), PureWindowsPath(file.name))
+    answer.headers["Content-Disposition"] = f"attachment; filename*=utf-8''{quote(file.name, safe='')}"
+    return answer

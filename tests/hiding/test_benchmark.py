@@ -1,0 +1,22 @@
+"""The benchmark of the shipped methods. It is the only file here that may use `underprint.bench`."""
+
+import numpy as np
+from PIL import Image
+
+from underprint.bench.udh.camera import photograph
+from underprint.hiding import barcode, hide, reveal
+
+
+def test_it_prints_and_writes_its_tables(underprint, photo, tmp_path):
+    for number in (2, 3):
+        Image.fromarray(photo(number)).save(tmp_path / f"{number}.png")
+    run = underprint(f"bench udh {tmp_path} --only noise robust -o {tmp_path / 'results'}")
+    assert "| JPEG 75 | 100.00 |" in run.out
+    assert "uniform noise" in (tmp_path / "results/noise.md").read_text()
+    assert "quality" in underprint(f"bench udh {tmp_path} --only tableX").err
+
+
+def test_screen_is_found_by_the_simulated_camera(photo, key):
+    code = bytes(range(7, 231, 7))
+    view = photograph(hide(photo(2), barcode.draw(code), key, "udh-screen"), photo(0), np.random.default_rng(1), 45)
+    assert (int.from_bytes(barcode.read(reveal(view, key), len(code))) ^ int.from_bytes(code)).bit_count() <= 5
