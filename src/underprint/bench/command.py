@@ -6,8 +6,10 @@ SUBJECTS = {
     "batches": "folders and ledgers at scale",
     "service": "the service under load, beside the library",
     "skn": "trained keys, and the SKN paper's tables",
+    "show": "print the tables in result files",
 }
 EXAMPLES = """\
   underprint bench watermark photos
-  underprint bench udh photos
+  underprint bench udh photos --results udh.json
+  underprint bench show udh.json
 """

@@ -92,7 +92,7 @@ def main(argv: Sequence[str] | None = None) -> int:
                 "a URL's password is on the command line, where others can see it; leave it out, "
                 "and for a ledger set PGPASSWORD, or put the whole URL in UNDERPRINT_LEDGER"
             )
-        arguments = build_parser(words[0]).parse_args(words)
+        arguments = build_parser(words[0]).parse_args(words, argparse.Namespace(words=words))
         return int(arguments.run(arguments))
     except KeyboardInterrupt:
         return _INTERRUPTED

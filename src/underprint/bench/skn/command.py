@@ -9,6 +9,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
+from underprint.bench.report import add_results, keeper, run_tables
 from underprint.cli import options, terminal
 from underprint.extras import need_extra
 from underprint.training.options import SKN_SCALE, add_skn_recipe, given
@@ -28,6 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "-k", "--key", action="append", metavar="FILE", help="measure this key, trained on those photos"
     )
     parser.add_argument("--unseen", nargs="+", default=(), type=Path, metavar="FOLDER", help="other kinds, for table10")
+    add_results(parser)
     parser.add_argument("--only", nargs="+", metavar="TABLE", help="the tables to make (default: all)")
     parser.add_argument("--count", type=int, metavar="N", help="mark only the first N pictures of each folder")
     parser.add_argument("--no-baseline", action="store_true", help="leave out the ResNet-50, which is a download")
@@ -37,7 +39,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     need_extra("train")
     from underprint.backend.pytorch import pick_device
-    from underprint.bench.report import run_tables
     from underprint.bench.skn.study import Study
     from underprint.bench.skn.tables import tables_of
     from underprint.training.skn.recipes import recipe_for
@@ -53,7 +54,5 @@ def run(arguments: argparse.Namespace) -> int:
         count=arguments.count,
         with_baseline=not arguments.no_baseline,
     )
-    for table in run_tables(tables_of(study), arguments.only, arguments.output):
-        for line in table.split("\n"):
-            terminal.say(line)
+    run_tables(tables_of(study), arguments.only, arguments.output, keeper(arguments.words, arguments.results))
     return terminal.SUCCEEDED

@@ -11,6 +11,7 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
+from underprint.bench.report import add_results, keeper, run_tables
 from underprint.bench.tables import Table
 from underprint.cli import terminal
 from underprint.errors import OptionError
@@ -27,6 +28,7 @@ EXAMPLES = """\
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("pictures", metavar="FOLDER", help="the pictures to measure on")
     parser.add_argument("-o", "--output", type=Path, metavar="FOLDER", help="also write the tables here")
+    add_results(parser)
     parser.add_argument("--only", nargs="+", metavar="TABLE", help="the tables to make (default: all)")
     parser.add_argument("--count", type=int, metavar="N", help="use only the first N pictures")
     paper = parser.add_argument_group("the paper's networks")
@@ -37,14 +39,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from underprint.bench.report import run_tables
 
     if arguments.count is not None and arguments.count < 2:
         raise OptionError(f"the count must be at least 2, not {arguments.count}")
     tables = _paper_tables(arguments) if arguments.train else _shipped_tables(arguments)
-    for table in run_tables(tables, arguments.only, arguments.output):
-        for line in table.split("\n"):
-            terminal.say(line)
+    run_tables(tables, arguments.only, arguments.output, keeper(arguments.words, arguments.results))
     return terminal.SUCCEEDED
 
 

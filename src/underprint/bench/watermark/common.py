@@ -40,6 +40,14 @@ def load(paths: Sequence[Path]) -> Iterator[Pixels]:
         yield np.ascontiguousarray(opaque_rgb(raster.channels()))
 
 
+def checked_rgb(picture: object, source: str) -> Pixels:
+    """What a researcher's own function gave, if it is H x W x 3 in eight bits. A PIL image will do."""
+    pixels = np.ascontiguousarray(picture)
+    if pixels.dtype != np.uint8 or pixels.shape[2:] != (3,) or not pixels.size:
+        raise OptionError(f"{source} must give H x W x 3 pixels of uint8, not {pixels.shape} of {pixels.dtype}")
+    return pixels
+
+
 def squashed(picture: Pixels, size: tuple[int, int] = ATTACK_SIZE) -> Pixels:
     """`picture` at one `size`, so that changes can be moved between pictures."""
     shrinks = picture.shape[0] * picture.shape[1] > 2 * size[0] * size[1]

@@ -17,6 +17,10 @@ from underprint.pictures.pillow_images import saved
 Edit = Callable[[Pixels, Generator], Pixels]
 
 
+def unedited(picture: Pixels, _: Generator) -> Pixels:
+    return picture
+
+
 def chain(*edits: Edit) -> Edit:
     return lambda picture, draw: functools.reduce(lambda edited, edit: edit(edited, draw), edits, picture)
 
@@ -52,12 +56,12 @@ def crop(area: float) -> Edit:
     return edit
 
 
-def turn(most_degrees: float, least_degrees: float | None = None) -> Edit:
+def turn(most_degrees: float, least_degrees: float | None = None, *, ground: int = 0) -> Edit:
     def edit(picture: Pixels, draw: Generator) -> Pixels:
         height, width = picture.shape[:2]
         degrees = draw.uniform(-most_degrees if least_degrees is None else least_degrees, most_degrees)
         matrix = cv2.getRotationMatrix2D((width / 2, height / 2), degrees, 1)
-        return cv2.warpAffine(picture, matrix, (width, height), flags=cv2.INTER_CUBIC)
+        return cv2.warpAffine(picture, matrix, (width, height), flags=cv2.INTER_CUBIC, borderValue=(ground,) * 3)
 
     return edit
 
@@ -107,9 +111,9 @@ def caption(picture: Pixels, _: Generator) -> Pixels:
     return result
 
 
-def printed_page(size: tuple[int, int], draw: Generator) -> Pixels:
+def printed_page(size: tuple[int, int], draw: Generator, ground: int = 245) -> Pixels:
     """Lines of random words on a pale ground."""
-    page = np.full((*size, 3), 245, np.uint8)
+    page = np.full((*size, 3), ground, np.uint8)
     pitch = max(18, size[1] // 45)
     for y in range(pitch, size[0], pitch):
         line = "".join(draw.choice(list("etaoinshrdlucmfw   "), 160))
@@ -147,7 +151,7 @@ def screen_photo(most_tilt: float) -> Edit:
 
 GROUPS: dict[str, dict[str, Edit]] = {
     "everyday": {
-        "none": lambda picture, _: picture,
+        "none": unedited,
         "JPEG 50": compress(50),
         "WebP 75": compress(75, "WEBP"),
         "upload": chain(lambda picture, _: fitted(picture, 1080, 0.9), compress(75)),

@@ -2,41 +2,46 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import tempfile
-from collections import defaultdict
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from underprint.bench.watermark.robustness import trials
+from underprint.bench.watermark.sample import Sample
 from underprint.bench.watermark.tools import Tool
+from underprint.errors import CapacityError
 from underprint.pictures import Pixels
 from underprint.watermark.luma import psnr_between
 
 SCREEN_SIDE = 1400
 
 
-def quality(tool: Tool, pictures: Iterable[Pixels]) -> dict[str, float]:
+def quality(tool: Tool, sample: Sample) -> dict[str, float]:
     """Each measure's mean and least. A picture larger than a screen is judged fitted to it, and by its middle."""
-    scores = defaultdict(list)
-    for _, picture, _, marked in trials(tool, pictures):
-        if marked is None:
-            continue
-        middles = _middle(picture), _middle(marked)
-        scores["PSNR"].append(psnr_between(picture, marked))
-        scores["SSIM"].append(
-            importlib.import_module("skimage.metrics").structural_similarity(*middles, channel_axis=2)
-        )
-        scores["SSIMULACRA 2 at 100%"].append(_ssimulacra2(*middles))
-        if max(picture.shape) > SCREEN_SIDE:
-            scores["SSIMULACRA 2 fitted"].append(_ssimulacra2(_fitted(picture), _fitted(marked)))
-    summary: dict[str, float] = {}
-    for name, values in scores.items():
-        summary |= {f"{name}, mean": float(np.mean(values)), f"{name}, least": float(np.min(values))}
-    return summary
+    pictures, summary = sample.each(functools.partial(_scores, tool)), {}
+    for name in dict.fromkeys(name for scores in pictures for name in scores):
+        values = [scores[name] for scores in pictures if name in scores]
+        summary |= {f"{name}, mean": float(np.mean(values)), f"{name}, least": min(values)}
+    return summary | {"pictures": len(pictures), "refused": pictures.count({})}
+
+
+def _scores(tool: Tool, number: int, picture: Pixels) -> dict[str, float]:
+    try:
+        marked = tool.mark(picture, tool.payload(number), number)
+    except CapacityError:
+        return {}
+    middles = _middle(picture), _middle(marked)
+    scores = {
+        "PSNR": psnr_between(picture, marked),
+        "SSIM": float(importlib.import_module("skimage.metrics").structural_similarity(*middles, channel_axis=2)),
+        "SSIMULACRA 2 at 100%": _ssimulacra2(*middles),
+    }
+    if max(picture.shape) > SCREEN_SIDE:
+        scores["SSIMULACRA 2 fitted"] = _ssimulacra2(_fitted(picture), _fitted(marked))
+    return scores
 
 
 def _middle(picture: Pixels) -> Pixels:

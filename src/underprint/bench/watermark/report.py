@@ -1,12 +1,9 @@
-"""A part's results as Markdown, JSON and a plot."""
+"""A part's results as a table to print, and as a plot."""
 
 from __future__ import annotations
 
 import io
-import json
-import platform
-from collections.abc import Mapping
-from importlib.metadata import version
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -17,23 +14,22 @@ from underprint.bench import tables
 from underprint.bench.watermark.common import Table
 from underprint.pictures import write_atomic
 
-_LIBRARIES = ("underprint", "numpy", "scipy", "opencv-python-headless")
-_COUNTS = ("pictures", "refused", "wrong payloads", "unmarked but found", "trials")
+_NOT_PLOTTED = (
+    *("pictures", "refused", "wrong payloads", "unmarked but found", "trials", "bits"),
+    *("mean PSNR", "least PSNR", "peak MB"),
+)
 _UNITS = {"robustness": "% read", "speed": "milliseconds", "forgery": "%", "removal": "%"}
 
 
-def markdown(name: str, table: Table) -> str:
-    columns = _columns(table)
-    rows = [[row, *(_cell(cells.get(column)) for column in columns)] for row, cells in table.items()]
-    return tables.Table(name, [_UNITS.get(name, ""), *columns], rows).markdown()
+def plotted(name: str, measure: Callable[[], Table], folder: Path) -> tables.Table:
+    """Measure the part called `name`, and draw it as NAME.png in `folder`."""
+    table = measure()
+    _plot(name, table, folder / f"{name}.png")
+    return tables.Table.of_records(name, [{_UNITS.get(name, ""): row, **cells} for row, cells in table.items()])
 
 
-def save(name: str, table: Table, settings: Mapping[str, object], folder: Path) -> None:
-    """Write NAME.json and NAME.png."""
-    versions = {library: version(library) for library in _LIBRARIES} | {"python": platform.python_version()}
-    record = {"settings": settings, "versions": versions, "results": table}
-    write_atomic(folder / f"{name}.json", json.dumps(record, indent=1).encode(), force=True)
-    shown = {row: cells for row, cells in table.items() if row not in _COUNTS}
+def _plot(name: str, table: Table, path: Path) -> None:
+    shown = {row: cells for row, cells in table.items() if row not in _NOT_PLOTTED}
     figure = Figure(figsize=(5, 4) if name == "calibration" else (8, 1.5 + 0.3 * len(shown)), layout="constrained")
     axes = figure.subplots()
     if name == "calibration":
@@ -41,18 +37,14 @@ def save(name: str, table: Table, settings: Mapping[str, object], folder: Path) 
     else:
         _bars(axes, shown)
         axes.set(title=name, xlabel=_UNITS.get(name, ""), xscale="log" if name == "speed" else "linear")
-    figure.legend(loc="outside lower center", ncols=5)
+    figure.legend(loc="outside lower center", ncols=3)
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png")
-    write_atomic(folder / f"{name}.png", buffer.getvalue(), force=True)
+    write_atomic(path, buffer.getvalue(), force=True)
 
 
 def _columns(table: Table) -> list[str]:
-    return list(dict.fromkeys(column for cells in table.values() for column in cells))
-
-
-def _cell(value: float | None) -> str:
-    return "" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:.4g}"
+    return list(dict.fromkeys(column for cells in table.values() for column in cells if column not in _NOT_PLOTTED))
 
 
 def _bars(axes: Axes, table: Table) -> None:

@@ -1,53 +1,109 @@
-"""How often a whole payload is read blind after each edit."""
+"""How much of a payload is read blind after each edit: whole payloads, raw bits and Shannon capacity."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
+from scipy import stats
 
-from underprint.bench.watermark.common import Table
-from underprint.bench.watermark.edits import GROUPS
+from underprint.bench.watermark.common import Table, checked_rgb
+from underprint.bench.watermark.edits import Edit
+from underprint.bench.watermark.sample import Sample
 from underprint.bench.watermark.tools import Tool
 from underprint.errors import CapacityError
 from underprint.pictures import Pixels
+from underprint.watermark.luma import psnr_between
+
+Groups = Mapping[str, Mapping[str, Edit]]
+
+_CHANCE = 0.5
 
 
-def trials(tool: Tool, pictures: Iterable[Pixels]) -> Iterator[tuple[int, Pixels, bytes, Pixels | None]]:
-    """Each picture's number, itself, a payload, and its marked copy unless the tool refused it."""
-    for trial, picture in enumerate(pictures):
-        payload = np.random.default_rng(trial).bytes(tool.payload_bytes)
-        try:
-            marked = tool.mark(picture, payload, trial)
-        except (CapacityError, RuntimeError):  # invisible-watermark refuses with the second
-            marked = None
-        yield trial, picture, payload, marked
+@dataclass
+class Trial:
+    """One picture, marked and then edited in every way. If it was refused, it has no PSNR and nothing was read."""
+
+    unmarked_found: bool
+    psnr: float | None = None
+    wrong_payloads: int = 0
+    read: set[str] = field(default_factory=set)
+    accuracy: dict[str, float] = field(default_factory=dict)
 
 
-def robustness(tool: Tool, pictures: Iterable[Pixels], groups: Sequence[str]) -> dict[str, float]:
-    """Percentages by edit and by group, then counts. A refused picture is a miss under every edit."""
-    edits = {name: edit for group in groups for name, edit in GROUPS[group].items()}
-    hits: Counter[str] = Counter()
-    counts = dict.fromkeys(("pictures", "refused", "wrong payloads", "unmarked but found"), 0)
-    for trial, picture, payload, marked in trials(tool, pictures):
-        counts["pictures"] += 1
-        counts["unmarked but found"] += tool.read(picture, trial) is not None
-        if marked is None:
-            counts["refused"] += 1
-            continue
-        for name, edit in edits.items():
-            answer = tool.read(
-                np.ascontiguousarray(edit(marked, np.random.default_rng([trial, *name.encode()]))), trial
-            )
-            hits[name] += answer == payload
-            counts["wrong payloads"] += answer not in (None, b"", payload)
-    shares = {name: 100 * hits[name] / max(1, counts["pictures"]) for name in edits}
-    means = {group: float(np.mean([shares[name] for name in GROUPS[group]])) for group in groups}
-    return shares | means | counts
+def robustness(tool: Tool, sample: Sample, groups: Groups) -> dict[str, float]:
+    """The percentage of whole payloads by edit and by group, then counts. A refusal is a miss under every edit."""
+    return _whole_payloads(sample.each(functools.partial(_trial, tool, _edits(groups), False)), groups)
 
 
-def by_tool(columns: Mapping[str, Mapping[str, float]]) -> Table:
-    """A table with one column for each tool."""
+def capacity(tool: Tool, sample: Sample, groups: Groups) -> Table:
+    """Three columns: whole payloads as `robustness` gives them, raw bit accuracy, and the capacity at that accuracy."""
+    trials = sample.each(functools.partial(_trial, tool, _edits(groups), True))
+    shares = {name: float(np.mean([trial.accuracy.get(name, _CHANCE) for trial in trials])) for name in _edits(groups)}
+    return {
+        "read, %": _whole_payloads(trials, groups) | {"bits": tool.bits},
+        "raw bits right, %": _with_means({name: 100 * share for name, share in shares.items()}, groups)
+        | {"bits": tool.raw_bits},
+        "capacity, bits": _with_means({name: shannon(share, tool.raw_bits) for name, share in shares.items()}, groups),
+    }
+
+
+def shannon(accuracy: float, bits: int) -> float:
+    """What the best code could carry in `bits` that are each right with this chance, independently.
+
+    >>> shannon(1, 32), shannon(0.5, 32), round(shannon(0.89, 32))
+    (32.0, 0.0, 16)
+    """
+    return bits * (1 - float(stats.entropy([accuracy, 1 - accuracy], base=2)))
+
+
+def by_row(columns: Table) -> Table:
+    """The table that has these columns."""
     rows = dict.fromkeys(row for column in columns.values() for row in column)
-    return {row: {tool: column[row] for tool, column in columns.items() if row in column} for row in rows}
+    return {row: {name: column[row] for name, column in columns.items() if row in column} for row in rows}
+
+
+def _trial(tool: Tool, edits: Mapping[str, Edit], count_bits: bool, number: int, picture: Pixels) -> Trial:
+    trial, payload = Trial(tool.read(picture, number) is not None), tool.payload(number)
+    try:
+        marked = tool.mark(picture, payload, number)
+    except CapacityError:
+        return trial
+    trial.psnr = psnr_between(picture, marked)
+    for name, edit in edits.items():
+        edited = checked_rgb(edit(marked.copy(), np.random.default_rng([number, *name.encode()])), f"the edit {name}")
+        answer = tool.read(edited, number)
+        if answer is not None and np.array_equal(answer, payload):
+            trial.read.add(name)
+        elif answer is not None and len(answer):
+            trial.wrong_payloads += 1
+        if count_bits and tool.raw_accuracy:
+            trial.accuracy[name] = tool.raw_accuracy(edited, payload, number)
+        elif count_bits and answer is not None:
+            trial.accuracy[name] = float(np.mean(answer == payload))
+    return trial
+
+
+def _edits(groups: Groups) -> dict[str, Edit]:
+    return {name: edit for group in groups.values() for name, edit in group.items()}
+
+
+def _whole_payloads(trials: Sequence[Trial], groups: Groups) -> dict[str, float]:
+    shares = {name: 100 * float(np.mean([name in trial.read for trial in trials])) for name in _edits(groups)}
+    psnrs = [trial.psnr for trial in trials if trial.psnr is not None]
+    counts = {
+        "pictures": len(trials),
+        "refused": len(trials) - len(psnrs),
+        "wrong payloads": sum(trial.wrong_payloads for trial in trials),
+        "unmarked but found": sum(trial.unmarked_found for trial in trials),
+    }
+    strength = {"mean PSNR": float(np.mean(psnrs)), "least PSNR": min(psnrs)} if psnrs else {}
+    return _with_means(shares, groups) | counts | strength
+
+
+def _with_means(by_edit: dict[str, float], groups: Groups) -> dict[str, float]:
+    return by_edit | {
+        f"all {title} edits": float(np.mean([by_edit[name] for name in group])) for title, group in groups.items()
+    }

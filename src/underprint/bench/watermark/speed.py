@@ -39,7 +39,7 @@ def speed(tools: Mapping[str, Tool], pictures: Sequence[Pixels]) -> Table:
                 if size[0] > 1000 and name in _TOO_SLOW_WHEN_LARGE:
                     continue
                 try:
-                    marked = timed(f"mark, {label}", name, tool.mark, picture, b"x" * tool.payload_bytes, 0)
+                    marked = timed(f"mark, {label}", name, tool.mark, picture, tool.payload(0), 0)
                 except CapacityError:
                     continue
                 timed(f"detect marked, {label}", name, tool.read, marked, 0)

@@ -3,22 +3,30 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from underprint.bench.watermark import calibration
-from underprint.bench.watermark.common import Table, bench_key, load, picture_paths, squashed
+from underprint.bench.watermark.common import Table, bench_key, load, picture_paths
+from underprint.bench.watermark.edits import GROUPS, Edit
+from underprint.bench.watermark.peers import installed_peers
 from underprint.bench.watermark.quality import quality
-from underprint.bench.watermark.robustness import by_tool, robustness
+from underprint.bench.watermark.robustness import Groups, by_row, capacity, robustness
+from underprint.bench.watermark.sample import Sample
 from underprint.bench.watermark.speed import speed
-from underprint.bench.watermark.tools import Tool, installed_peers, underprint_tool
+from underprint.bench.watermark.startup import startup
+from underprint.bench.watermark.tools import Tool, Watermark, other_tool, underprint_tool
+from underprint.bench.watermark.wild import WILD
 from underprint.errors import OptionError
-from underprint.pictures import Pixels
+from underprint.pictures import StrPath
+from underprint.watermark.options import checked_effort, checked_psnr
 
 if TYPE_CHECKING:
     from underprint.bench.watermark.security import Collection
+
+CAPACITY_PSNR = 42.0
 
 _HELD_PICTURES = 40
 _MOST_COLLECTED = 1000
@@ -26,67 +34,111 @@ _MOST_COLLECTED = 1000
 
 @dataclass(frozen=True)
 class Study:
-    """Attributes follow the options of `underprint bench watermark`."""
+    """The attributes follow the options of `underprint bench watermark`, and `parts` measures.
 
-    folder: Path
-    count: int | None
-    payload_bytes: int
-    psnr: float | None
-    effort: int | None
-    groups: Sequence[str]
-    peers: bool
-    null_tests: int
-    collection_folder: Path | None
+    Attributes:
+        groups: the names of the built-in groups of edits to use.
+        own_edits, own_watermarks: the caller's, by the names that the tables are to give them.
+    """
+
+    folder: StrPath
+    count: int | None = 40
+    side: int | None = None
+    payload_bytes: int = 8
+    psnr: float | None = None
+    effort: int | None = None
+    strong: bool = False
+    fresh: bool = False
+    quick: bool = False
+    groups: Sequence[str] = ("everyday", "hard")
+    own_edits: Mapping[str, Edit] = field(default_factory=dict)
+    own_watermarks: Mapping[str, Watermark] = field(default_factory=dict)
+    peers: bool = True
+    null_tests: int = 100_000
+    collection_folder: Path | None = None
+    workers: int | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("count", "side", "null_tests", "workers"):
+            if (value := getattr(self, name)) is not None and value < 1:
+                raise OptionError(f"{value} is too few", hint=f"{{{name}}} is at least 1")
+        for name, edit in self.own_edits.items():
+            if not callable(edit):
+                raise OptionError(f"the edit {name} is not a function")
+        checked_psnr(self.psnr)
+        checked_effort(self.effort)
 
     def parts(self) -> dict[str, Callable[[], Table]]:
         return {
-            "robustness": lambda: self._each_tool(lambda tool: robustness(tool, load(self._paths), self.groups)),
-            "quality": lambda: self._each_tool(lambda tool: quality(tool, load(self._paths))),
-            "speed": lambda: speed(self._tools, self._held(_HELD_PICTURES)),
-            "calibration": lambda: calibration.over_keys(self._held(_HELD_PICTURES), self.null_tests),
-            "lone-keys": lambda: calibration.under_lone_keys(self._held(_HELD_PICTURES)),
+            "robustness": lambda: self._each_tool(lambda tool: robustness(tool, self._sample, self._groups())),
+            "capacity": self._capacity,
+            "quality": lambda: self._each_tool(lambda tool: quality(tool, self._sample)),
+            "speed": self._speed,
+            "startup": lambda: startup(self._sample.held(1)[0]),
+            "calibration": lambda: calibration.over_keys(self._sample.held(_HELD_PICTURES), self.null_tests),
+            "lone-keys": lambda: calibration.under_lone_keys(self._sample.held(_HELD_PICTURES)),
             "forgery": self._forgery,
             "removal": self._removal,
             "regeneration": self._regeneration,
         }
 
     @functools.cached_property
-    def _paths(self) -> list[Path]:
-        return picture_paths(self.folder, self.count)
+    def _sample(self) -> Sample:
+        return Sample(picture_paths(Path(self.folder), self.count), self.side, self.workers)
 
-    @functools.cached_property
-    def _tools(self) -> dict[str, Tool]:
-        ours = {"Underprint": underprint_tool(self.payload_bytes, self.psnr, self.effort)}
-        return ours | installed_peers() if self.peers else ours
+    def _groups(self) -> Groups:
+        known = GROUPS | {"wild": WILD}
+        if unknown := [name for name in self.groups if name not in known]:
+            raise OptionError(f"the groups of edits are {', '.join(known)}, not {unknown[0]!r}")
+        groups: Groups = {name: known[name] for name in self.groups}
+        if taken := [name for group in groups.values() for name in group if name in self.own_edits]:
+            raise OptionError(f"a built-in edit is already called {taken[0]!r}; give yours another name")
+        return {**groups, "own": self.own_edits} if self.own_edits else groups
+
+    def _tools(self, psnr: float | None) -> dict[str, Tool]:
+        switches = [name for name in ("strong", "fresh", "quick") if getattr(self, name)]
+        marking: dict[str, Any] = {"psnr": psnr, "effort": self.effort} | dict.fromkeys(switches, True)
+        detecting = {"quick": True} if marking.pop("quick", False) else {}
+        others = {**(installed_peers() if self.peers else {}), **self.own_watermarks}
+        return {
+            ", ".join(["Underprint", *switches]): underprint_tool(self.payload_bytes, marking, detecting),
+            **{name: other_tool(watermark, psnr) for name, watermark in others.items()},
+        }
 
     def _each_tool(self, measure: Callable[[Tool], dict[str, float]]) -> Table:
-        return by_tool({name: measure(tool) for name, tool in self._tools.items()})
+        return by_row({name: measure(tool) for name, tool in self._tools(self.psnr).items()})
 
-    def _held(self, most: int | None = None) -> list[Pixels]:
-        """The pictures at one small size, so that many fit in memory."""
-        if pictures := [squashed(picture, (480, 640)) for picture in load(self._paths[:most])]:
-            return pictures
-        raise OptionError(f"{self.folder} holds no picture that can be read")
+    def _capacity(self) -> Table:
+        tools = self._tools(self.psnr or CAPACITY_PSNR)
+        measured = {name: capacity(tool, self._sample, self._groups()) for name, tool in tools.items()}
+        return by_row({f"{name}: {figure}": rows for name in measured for figure, rows in measured[name].items()})
+
+    def _speed(self) -> Table:
+        """The default is always timed too. Scaling another tool's mark to a PSNR would add to its time."""
+        default = {"Underprint": underprint_tool(self.payload_bytes, {}, {})}
+        return speed(default | self._tools(None), self._sample.held(_HELD_PICTURES))
 
     @functools.cached_property
     def _collection(self) -> Collection:
         from underprint.bench.watermark.security import Collection
 
         if self.collection_folder is None:
-            raise OptionError("attacks need other pictures for the attacker to collect; add --collection FOLDER")
+            raise OptionError(
+                "attacks need other pictures for the attacker to collect", hint="name them in {collection}"
+            )
         return Collection(bench_key(0), load(picture_paths(self.collection_folder, _MOST_COLLECTED)))
 
     def _forgery(self) -> Table:
         from underprint.bench.watermark.security import forgery
 
-        return forgery(self._collection, self._held())
+        return forgery(self._collection, self._sample.held())
 
     def _removal(self) -> Table:
         from underprint.bench.watermark.security import removal
 
-        return removal(self._collection, self._held())
+        return removal(self._collection, self._sample.held())
 
     def _regeneration(self) -> Table:
         from underprint.bench.watermark.security import regeneration
 
-        return regeneration(self._held())
+        return regeneration(self._sample.held())

@@ -1,0 +1,1 @@
+"""`underprint bench show`: result files as Markdown."""

@@ -1,0 +1,69 @@
+"""The pictures that a run measures on, and the workers that share them out."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from loky import wrap_non_picklable_objects
+from tqdm import tqdm
+
+from underprint.batch.cores import on_every_core
+from underprint.bench.watermark.common import load, squashed
+from underprint.bench.watermark.edits import fitted
+from underprint.errors import OptionError, UnderprintError
+from underprint.pictures import Pixels
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Attributes:
+    side: larger pictures are shrunk until this is their longer side.
+    workers: None for one on each core. With 1, all is done in this process, as a model on a GPU needs.
+    """
+
+    paths: Sequence[Path]
+    side: int | None = None
+    workers: int | None = None
+
+    def each(self, measure: Callable[[int, Pixels], Result]) -> list[Result]:
+        """`measure(number, picture)` for each picture that can be read."""
+        return self.in_groups(1, lambda number, pictures: measure(number, pictures[0]))
+
+    def in_groups(self, size: int, measure: Callable[[int, list[Pixels]], Result]) -> list[Result]:
+        """`measure(number, pictures)` for up to `size` pictures at a time."""
+        groups = list(enumerate(self.paths[start : start + size] for start in range(0, len(self.paths), size)))
+        work = functools.partial(_measured, measure, self.side)
+        if self.workers == 1:
+            outcomes = ((group, work(group)) for group in groups)
+        else:
+            outcomes = on_every_core(wrap_non_picklable_objects(work), groups, self.workers)
+        results: list[Result] = []
+        for (_, paths), outcome in tqdm(outcomes, total=len(groups), disable=None, leave=False):
+            if isinstance(outcome, UnderprintError):
+                raise outcome.about(paths[0])
+            results += outcome
+        return _unless_empty(results)
+
+    def held(self, most: int | None = None) -> list[Pixels]:
+        """The pictures at one small size, so that many fit in memory."""
+        return _unless_empty([squashed(picture, (480, 640)) for picture in load(self.paths[:most])])
+
+
+def _measured(
+    measure: Callable[[int, list[Pixels]], Result], side: int | None, group: tuple[int, Sequence[Path]]
+) -> list[Result]:
+    number, paths = group
+    pictures = [fitted(picture, side) if side else picture for picture in load(paths)]
+    return [measure(number, pictures)] if pictures else []
+
+
+def _unless_empty(results: list[Result]) -> list[Result]:
+    if not results:
+        raise OptionError("the folder holds no picture that can be read")
+    return results
