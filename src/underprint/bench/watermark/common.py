@@ -22,6 +22,12 @@ Table = dict[str, dict[str, float]]  # by row, then by column
 ATTACK_SIZE = (384, 512)
 
 
+def by_row(columns: Table) -> Table:
+    """The table that has these columns."""
+    rows = dict.fromkeys(row for column in columns.values() for row in column)
+    return {row: {name: column[row] for name, column in columns.items() if row in column} for row in rows}
+
+
 def picture_paths(folder: Path, count: int | None) -> list[Path]:
     """The pictures under `folder`, or `count` of them at even spaces."""
     paths = list(find_pictures([folder]).pictures) if folder.is_dir() else []

@@ -7,6 +7,7 @@ import functools
 import importlib
 import importlib.util
 import io
+import multiprocessing
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from types import ModuleType
@@ -34,6 +35,7 @@ class _Peer(ABC):
     """The peers take BGR, cannot say "no mark", and raise plain errors on a picture that is too small."""
 
     bits = 32  # RivaGAN takes no other length
+    _too_small: type[Exception]
 
     @abstractmethod
     def _embed(self, bgr: Pixels, bits: Bits) -> Any: ...
@@ -44,19 +46,20 @@ class _Peer(ABC):
     def embed(self, picture: Pixels, bits: Bits) -> Pixels:
         try:
             return quantised(np.asarray(self._embed(picture[..., ::-1].copy(), bits), np.float32)[..., ::-1], np.uint8)
-        except (RuntimeError, AssertionError) as error:
+        except self._too_small as error:
             raise CapacityError(str(error)) from error
 
     def extract(self, picture: Pixels) -> ArrayLike | None:
         try:
             return np.asarray(self._extract(picture[..., ::-1].copy()), bool)
-        except (RuntimeError, AssertionError):
+        except self._too_small:
             return None
 
 
 @dataclass(frozen=True)
 class _InvisibleWatermark(_Peer):
     method: str
+    _too_small = RuntimeError
 
     def _embed(self, bgr: Pixels, bits: Bits) -> Any:
         encoder = _invisible_watermark(self.method).WatermarkEncoder()
@@ -68,6 +71,8 @@ class _InvisibleWatermark(_Peer):
 
 
 class _BlindWatermark(_Peer):
+    _too_small = AssertionError
+
     def _embed(self, bgr: Pixels, bits: Bits) -> Any:
         marker = _blind_watermark().WaterMark()
         marker.read_img(img=bgr)
@@ -88,6 +93,7 @@ def _invisible_watermark(method: str) -> ModuleType:
 
 @functools.cache
 def _blind_watermark() -> ModuleType:
+    multiprocessing.set_start_method(None, force=True)  # importing it sets one, which fails in a worker that has one
     with contextlib.redirect_stdout(io.StringIO()):  # it prints a greeting
         library = importlib.import_module("blind_watermark")
         library.bw_notes.close()

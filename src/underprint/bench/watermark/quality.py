@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import functools
 import importlib
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
+from underprint.bench.watermark.common import Table, by_row
 from underprint.bench.watermark.sample import Sample
 from underprint.bench.watermark.tools import Tool
 from underprint.errors import CapacityError
@@ -19,9 +20,13 @@ from underprint.watermark.luma import psnr_between
 SCREEN_SIDE = 1400
 
 
-def quality(tool: Tool, sample: Sample) -> dict[str, float]:
+def quality(tools: Mapping[str, Tool], sample: Sample) -> Table:
     """Each measure's mean and least. A picture larger than a screen is judged fitted to it, and by its middle."""
-    pictures, summary = sample.each(functools.partial(_scores, tool)), {}
+    return by_row({name: _summary(pictures) for name, pictures in sample.each(tools, _scores).items()})
+
+
+def _summary(pictures: list[dict[str, float]]) -> dict[str, float]:
+    summary: dict[str, float] = {}
     for name in dict.fromkeys(name for scores in pictures for name in scores):
         values = [scores[name] for scores in pictures if name in scores]
         summary |= {f"{name}, mean": float(np.mean(values)), f"{name}, least": min(values)}

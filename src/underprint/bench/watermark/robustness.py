@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import stats
 
-from underprint.bench.watermark.common import Table, checked_rgb
+from underprint.bench.watermark.common import Table, by_row, checked_rgb
 from underprint.bench.watermark.edits import Edit
 from underprint.bench.watermark.sample import Sample
 from underprint.bench.watermark.tools import Tool
@@ -33,21 +33,23 @@ class Trial:
     accuracy: dict[str, float] = field(default_factory=dict)
 
 
-def robustness(tool: Tool, sample: Sample, groups: Groups) -> dict[str, float]:
+def robustness(tools: Mapping[str, Tool], sample: Sample, groups: Groups) -> Table:
     """The percentage of whole payloads by edit and by group, then counts. A refusal is a miss under every edit."""
-    return _whole_payloads(sample.each(functools.partial(_trial, tool, _edits(groups), False)), groups)
+    trials = sample.each(tools, functools.partial(_trial, _edits(groups), False))
+    return by_row({name: _whole_payloads(trials[name], groups) for name in tools})
 
 
-def capacity(tool: Tool, sample: Sample, groups: Groups) -> Table:
-    """Three columns: whole payloads as `robustness` gives them, raw bit accuracy, and the capacity at that accuracy."""
-    trials = sample.each(functools.partial(_trial, tool, _edits(groups), True))
-    shares = {name: float(np.mean([trial.accuracy.get(name, _CHANCE) for trial in trials])) for name in _edits(groups)}
-    return {
-        "read, %": _whole_payloads(trials, groups) | {"bits": tool.bits},
-        "raw bits right, %": _with_means({name: 100 * share for name, share in shares.items()}, groups)
-        | {"bits": tool.raw_bits},
-        "capacity, bits": _with_means({name: shannon(share, tool.raw_bits) for name, share in shares.items()}, groups),
-    }
+def capacity(tools: Mapping[str, Tool], sample: Sample, groups: Groups) -> Table:
+    """For each tool: whole payloads as `robustness` gives them, raw bit accuracy, and the capacity at that accuracy."""
+    edits, columns = _edits(groups), {}
+    for name, trials in sample.each(tools, functools.partial(_trial, edits, True)).items():
+        shares = {edit: float(np.mean([trial.accuracy.get(edit, _CHANCE) for trial in trials])) for edit in edits}
+        percentages = {edit: 100 * share for edit, share in shares.items()}
+        capacities = {edit: shannon(share, tools[name].raw_bits) for edit, share in shares.items()}
+        columns[f"{name}: read, %"] = _whole_payloads(trials, groups) | {"bits": tools[name].bits}
+        columns[f"{name}: raw bits right, %"] = _with_means(percentages, groups) | {"bits": tools[name].raw_bits}
+        columns[f"{name}: capacity, bits"] = _with_means(capacities, groups)
+    return by_row(columns)
 
 
 def shannon(accuracy: float, bits: int) -> float:
@@ -59,13 +61,7 @@ def shannon(accuracy: float, bits: int) -> float:
     return bits * (1 - float(stats.entropy([accuracy, 1 - accuracy], base=2)))
 
 
-def by_row(columns: Table) -> Table:
-    """The table that has these columns."""
-    rows = dict.fromkeys(row for column in columns.values() for row in column)
-    return {row: {name: column[row] for name, column in columns.items() if row in column} for row in rows}
-
-
-def _trial(tool: Tool, edits: Mapping[str, Edit], count_bits: bool, number: int, picture: Pixels) -> Trial:
+def _trial(edits: Mapping[str, Edit], count_bits: bool, tool: Tool, number: int, picture: Pixels) -> Trial:
     trial, payload = Trial(tool.read(picture, number) is not None), tool.payload(number)
     try:
         marked = tool.mark(picture, payload, number)

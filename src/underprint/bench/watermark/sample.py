@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -14,6 +14,7 @@ from tqdm import tqdm
 from underprint.batch.cores import on_every_core
 from underprint.bench.watermark.common import load, squashed
 from underprint.bench.watermark.edits import fitted
+from underprint.bench.watermark.tools import Tool
 from underprint.errors import OptionError, UnderprintError
 from underprint.pictures import Pixels
 
@@ -31,9 +32,12 @@ class Sample:
     side: int | None = None
     workers: int | None = None
 
-    def each(self, measure: Callable[[int, Pixels], Result]) -> list[Result]:
-        """`measure(number, picture)` for each picture that can be read."""
-        return self.in_groups(1, lambda number, pictures: measure(number, pictures[0]))
+    def each(
+        self, tools: Mapping[str, Tool], measure: Callable[[Tool, int, Pixels], Result]
+    ) -> dict[str, list[Result]]:
+        """For each tool, `measure(tool, number, picture)` on each picture that can be read."""
+        rows = self.in_groups(1, lambda number, pictures: [measure(tool, number, *pictures) for tool in tools.values()])
+        return {name: [row[column] for row in rows] for column, name in enumerate(tools)}
 
     def in_groups(self, size: int, measure: Callable[[int, list[Pixels]], Result]) -> list[Result]:
         """`measure(number, pictures)` for up to `size` pictures at a time."""

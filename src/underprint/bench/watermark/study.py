@@ -13,7 +13,7 @@ from underprint.bench.watermark.common import Table, bench_key, load, picture_pa
 from underprint.bench.watermark.edits import GROUPS, Edit
 from underprint.bench.watermark.peers import installed_peers
 from underprint.bench.watermark.quality import quality
-from underprint.bench.watermark.robustness import Groups, by_row, capacity, robustness
+from underprint.bench.watermark.robustness import Groups, capacity, robustness
 from underprint.bench.watermark.sample import Sample
 from underprint.bench.watermark.speed import speed
 from underprint.bench.watermark.startup import startup
@@ -70,9 +70,9 @@ class Study:
 
     def parts(self) -> dict[str, Callable[[], Table]]:
         return {
-            "robustness": lambda: self._each_tool(lambda tool: robustness(tool, self._sample, self._groups())),
-            "capacity": self._capacity,
-            "quality": lambda: self._each_tool(lambda tool: quality(tool, self._sample)),
+            "robustness": lambda: robustness(self._tools(self.psnr), self._sample, self._groups()),
+            "capacity": lambda: capacity(self._tools(self.psnr or CAPACITY_PSNR), self._sample, self._groups()),
+            "quality": lambda: quality(self._tools(self.psnr), self._sample),
             "speed": self._speed,
             "startup": lambda: startup(self._sample.held(1)[0]),
             "calibration": lambda: calibration.over_keys(self._sample.held(_HELD_PICTURES), self.null_tests),
@@ -104,14 +104,6 @@ class Study:
             ", ".join(["Underprint", *switches]): underprint_tool(self.payload_bytes, marking, detecting),
             **{name: other_tool(watermark, psnr) for name, watermark in others.items()},
         }
-
-    def _each_tool(self, measure: Callable[[Tool], dict[str, float]]) -> Table:
-        return by_row({name: measure(tool) for name, tool in self._tools(self.psnr).items()})
-
-    def _capacity(self) -> Table:
-        tools = self._tools(self.psnr or CAPACITY_PSNR)
-        measured = {name: capacity(tool, self._sample, self._groups()) for name, tool in tools.items()}
-        return by_row({f"{name}: {figure}": rows for name in measured for figure, rows in measured[name].items()})
 
     def _speed(self) -> Table:
         """The default is always timed too. Scaling another tool's mark to a PSNR would add to its time."""
