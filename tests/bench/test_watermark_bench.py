@@ -1,6 +1,7 @@
 import json
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from PIL import Image
 from skimage import data
 
 import underprint as up
-from underprint.bench.watermark import raw_bits
+from underprint.bench.watermark import attribution, raw_bits
 from underprint.bench.watermark.edits import GROUPS
 from underprint.bench.watermark.study import Study
 from underprint.bench.watermark.tools import other_tool
@@ -72,14 +73,26 @@ def test_a_run_counts_a_refusal_as_a_miss_and_leaves_a_file_fit_to_commit(underp
 def test_capacity_is_shannons_at_the_measured_bit_accuracy(photos):
     mine = type(sys)("mine")
     exec(MINE, vars(mine))
-    (photos / "a.png").unlink()
+    (photos / "flat.png").unlink()
     edits = {"flipped": mine.first_two_inverted, "same": lambda picture, _: picture}
-    table = Study(photos, psnr=30, groups=(), own_edits=edits, own_watermarks={"mine": mine}, peers=False).parts()
+    table = Study(
+        photos, psnr=30, groups=(), own_edits=edits, own_watermarks={"mine": mine}, peers=False, workers=1
+    ).parts()
     rows = table["capacity"]()
     figures = [f"mine: {figure}" for figure in ("read, %", "raw bits right, %", "capacity, bits")]
     assert [rows["same"][figure] for figure in figures] == [100, 100, 8]
     assert [rows["flipped"][figure] for figure in figures] == [0, 75, pytest.approx(8 * (1 - 0.811278))]
     assert rows["wrong payloads"][figures[0]] == 1
+
+
+def test_attribution_reports_whoever_the_ledger_names(photos, monkeypatch):
+    monkeypatch.setattr(attribution, "_REWORKS", attribution._REWORKS[2:3])
+    monkeypatch.setattr(attribution, "_LAYOUTS", [lambda picture, _: picture])
+    monkeypatch.setattr(up.Ledger, "trace_all", lambda *_: [SimpleNamespace(recipient="a stranger")])
+    table = Study(photos, count=1).parts()["attribution"]()
+    assert table["among other pictures: recipient named, of those read"] == {"%": 100, "trials": 1}
+    assert table["replaced mark: new recipient named"] == {"%": 0, "trials": 2}
+    assert table["page of six: recipient named"]["%"] == 0 and table["page of six: somebody else named"]["%"] == 100
 
 
 @pytest.mark.parametrize("psnr", [35, 42, 50])

@@ -6,6 +6,7 @@ parts (the first four are the default):
   speed         processor time on arrays
   calibration   observed against promised false-positive rates
   capacity      raw bit accuracy and Shannon capacity, with every tool at one PSNR (42 dB, or --psnr)
+  attribution   who a ledger names when copies lie among other pictures, or are delivered again
   startup       the whole command's time and peak memory
   lone-keys     one key's scores on pictures that are much alike
   forgery, removal, regeneration
@@ -38,7 +39,7 @@ EXAMPLES = """\
 
 _DEFAULT_PARTS = ("robustness", "quality", "speed", "calibration")
 _ATTACKS = ("forgery", "removal", "regeneration")
-_PARTS = (*_DEFAULT_PARTS, "capacity", "startup", "lone-keys", *_ATTACKS)
+_PARTS = (*_DEFAULT_PARTS, "capacity", "attribution", "startup", "lone-keys", *_ATTACKS)
 _DEFAULT_GROUPS = ("everyday", "hard", "range")
 
 

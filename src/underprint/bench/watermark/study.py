@@ -6,9 +6,10 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from underprint.bench.watermark import calibration
+from underprint.bench.watermark.attribution import attribution
 from underprint.bench.watermark.common import Table, bench_key, load, picture_paths
 from underprint.bench.watermark.edits import GROUPS, Edit
 from underprint.bench.watermark.peers import installed_peers
@@ -21,7 +22,7 @@ from underprint.bench.watermark.tools import Tool, Watermark, other_tool, underp
 from underprint.bench.watermark.wild import WILD
 from underprint.errors import OptionError
 from underprint.pictures import StrPath
-from underprint.watermark.options import checked_effort, checked_psnr
+from underprint.watermark.options import Marking, MarkOptions
 
 if TYPE_CHECKING:
     from underprint.bench.watermark.security import Collection
@@ -65,14 +66,14 @@ class Study:
         for name, edit in self.own_edits.items():
             if not callable(edit):
                 raise OptionError(f"the edit {name} is not a function")
-        checked_psnr(self.psnr)
-        checked_effort(self.effort)
+        Marking(self.psnr, effort=self.effort)  # refuses a bad one now, and not in each worker
 
     def parts(self) -> dict[str, Callable[[], Table]]:
         return {
             "robustness": lambda: robustness(self._tools(self.psnr), self._sample, self._groups()),
             "capacity": lambda: capacity(self._tools(self.psnr or CAPACITY_PSNR), self._sample, self._groups()),
             "quality": lambda: quality(self._tools(self.psnr), self._sample),
+            "attribution": lambda: attribution(self._sample),
             "speed": self._speed,
             "startup": lambda: startup(self._sample.held(1)[0]),
             "calibration": lambda: calibration.over_keys(self._sample.held(_HELD_PICTURES), self.null_tests),
@@ -97,11 +98,10 @@ class Study:
 
     def _tools(self, psnr: float | None) -> dict[str, Tool]:
         switches = [name for name in ("strong", "fresh", "quick") if getattr(self, name)]
-        marking: dict[str, Any] = {"psnr": psnr, "effort": self.effort} | dict.fromkeys(switches, True)
-        detecting = {"quick": True} if marking.pop("quick", False) else {}
+        marking = MarkOptions(psnr=psnr, effort=self.effort, strong=self.strong, fresh=self.fresh)
         others = {**(installed_peers() if self.peers else {}), **self.own_watermarks}
         return {
-            ", ".join(["Underprint", *switches]): underprint_tool(self.payload_bytes, marking, detecting),
+            ", ".join(["Underprint", *switches]): underprint_tool(self.payload_bytes, marking, {"quick": self.quick}),
             **{name: other_tool(watermark, psnr) for name, watermark in others.items()},
         }
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,6 +16,7 @@ from underprint.keys import Key
 from underprint.pictures import Pixels, quantised
 from underprint.watermark.api import detect, mark
 from underprint.watermark.luma import psnr_between
+from underprint.watermark.options import MarkOptions, SearchOptions
 
 Bits = NDArray[np.uint8]
 
@@ -56,14 +57,14 @@ class Tool:
         return np.random.default_rng(trial).integers(2, size=self.bits, dtype=np.uint8)
 
 
-def underprint_tool(payload_bytes: int, marking: Mapping[str, Any], detecting: Mapping[str, Any]) -> Tool:
+def underprint_tool(payload_bytes: int, marking: MarkOptions, searching: SearchOptions) -> Tool:
     """With a new key for every five trials, and these options for `mark` and for `detect`."""
 
     def marked(picture: Pixels, bits: Bits, trial: int) -> Pixels:
         return mark(picture, _key(trial), payload=np.packbits(bits).tobytes() or None, **marking)
 
     def read(picture: Pixels, trial: int) -> Bits | None:
-        result = detect(picture, _key(trial), **detecting)
+        result = detect(picture, _key(trial), **searching)
         payload = result.payload if isinstance(result.payload, bytes) else b""
         return np.unpackbits(np.frombuffer(payload, np.uint8)) if result.found else None
 
