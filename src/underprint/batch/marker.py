@@ -82,7 +82,7 @@ class Marker:
         payload = self.payload
         if self.ledger:
             sha256 = hashlib.sha256(original).hexdigest()
-            record = self.ledger.earlier_record(sha256, self.key, recipient=job.recipient, name=job.name)
+            record = next(iter(self.ledger.records_of(sha256, self.key.fingerprint, job.recipient)), None)
             if record is None:
                 raise already_exists(job.destination)
             payload = record.payload

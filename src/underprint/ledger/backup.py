@@ -6,15 +6,14 @@ import contextlib
 import os
 from pathlib import Path
 
-from sqlalchemy import MetaData, select
+from sqlalchemy import select
 
 from underprint.atomic import StrPath, drafting
 from underprint.errors import LedgerError
 from underprint.ledger.database import Database
 from underprint.ledger.engines import is_url
-from underprint.ledger.migrations import VERSION_TABLE
-
-_ROWS_AT_ONCE = 500
+from underprint.ledger.rows import ROWS_AT_ONCE
+from underprint.ledger.schema import metadata, versions
 
 
 def back_up(source: Database, destination: StrPath) -> None:
@@ -34,11 +33,10 @@ def back_up(source: Database, destination: StrPath) -> None:
 
 def _copy(source: Database, destination: StrPath) -> None:
     with contextlib.closing(Database(destination)) as target, source.reading() as reader, target.writing() as writer:
-        schema = MetaData()
-        schema.reflect(writer, only=lambda name, _: name != VERSION_TABLE)
-        if any(writer.execute(select(table).limit(1)).first() for table in schema.sorted_tables):
+        tables = [table for table in metadata.sorted_tables if table is not versions]
+        if any(writer.execute(select(table).limit(1)).first() for table in tables):
             raise LedgerError("it is not empty")
-        for table in schema.sorted_tables:
-            rows = reader.execute(select(table).execution_options(yield_per=_ROWS_AT_ONCE))
+        for table in tables:
+            rows = reader.execute(select(table).execution_options(yield_per=ROWS_AT_ONCE))
             for some in rows.mappings().partitions():
                 writer.execute(table.insert(), [dict(row) for row in some])

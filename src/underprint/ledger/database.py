@@ -9,25 +9,31 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Row, text
+from sqlalchemy import Connection, Executable, Row, text
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from underprint.atomic import StrPath
 from underprint.errors import LedgerError
 from underprint.keys.line import looks_like_key
 from underprint.ledger.engines import create_file, engine_for, is_url, public_name
-from underprint.ledger.migrations import MIGRATIONS, migrate, version_of
+from underprint.ledger.migrations import migrate, version_of
+from underprint.ledger.schema import VERSION
 
 
 class Database:
-    """An open, migrated database. SQL names its values as `:name`. Safe across threads, forks and pickling.
+    """An open database. Safe across threads, forks and pickling.
+
+    Args:
+        create: make the ledger if there is none.
+        upgrade: migrate an older ledger. Without this it is left as it is, and may lack tables and columns.
 
     Attributes:
         name: its path, or its URL without the password.
         path: its file, if it is in SQLite.
+        is_new: whether there was no ledger until now.
     """
 
-    def __init__(self, location: StrPath, create: bool = True) -> None:
+    def __init__(self, location: StrPath, create: bool = True, *, upgrade: bool = True) -> None:
         if not isinstance(location, str | os.PathLike) or not os.fspath(location) or looks_like_key(str(location)):
             raise LedgerError("a ledger is named by a file's path or a postgresql:// URL")
         location = os.fspath(location)
@@ -45,19 +51,25 @@ class Database:
             version = version_of(connection)
         if not version and not create:
             raise LedgerError(f"there is no ledger at {self.name}")
-        if version < len(MIGRATIONS):
-            with self.writing() as connection:
+        self.is_new = not version
+        if upgrade and version < VERSION:
+            with self.writing("upgrade" if version else "write") as connection:
                 migrate(connection)
 
-    def rows(self, sql: str, /, **values: object) -> Sequence[Row[Any]]:
-        """The answer to one query."""
+    def rows(self, query: Executable | str, /, **values: object) -> Sequence[Row[Any]]:
+        """The answer to one query. SQL that is given as text names its values as `:name`."""
         with self.reading() as connection:
-            return connection.execute(text(sql), values).all()
+            return connection.execute(text(query) if isinstance(query, str) else query, values).all()
 
-    def run(self, sql: str, /, **values: object) -> int:
+    def value(self, query: Executable) -> Any:
+        """The first column of the first row, or None."""
+        with self.reading() as connection:
+            return connection.scalar(query)
+
+    def run(self, statement: Executable | str, /, **values: object) -> int:
         """Commit one statement, and give the number of rows that it changed."""
         with self.writing() as connection:
-            return connection.execute(text(sql), values).rowcount
+            return connection.execute(text(statement) if isinstance(statement, str) else statement, values).rowcount
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -70,10 +82,10 @@ class Database:
             yield connection
 
     @contextmanager
-    def writing(self) -> Iterator[Connection]:
+    def writing(self, verb: str = "write") -> Iterator[Connection]:
         """A transaction that is on the disk when the block ends, or is undone if it raises."""
         # SQLite has one writer, and its waiters poll; threads queue here instead.
-        with self._connected("write") as connection, self._writer if self.path else nullcontext(), connection.begin():
+        with self._connected(verb) as connection, self._writer if self.path else nullcontext(), connection.begin():
             if self.path:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection

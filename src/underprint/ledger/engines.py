@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import sqlite3
-from pathlib import Path
+from pathlib import Path, PurePath
+from urllib.parse import quote
 
 from sqlalchemy import URL, Engine, NullPool, create_engine, make_url
 from sqlalchemy.exc import ArgumentError
@@ -42,9 +44,18 @@ def create_file(path: Path) -> None:
         raise LedgerError(f"cannot make the ledger {path}: {error.strerror}") from error
 
 
+def sqlite_uri(path: PurePath) -> str:
+    """A URI that opens an absolute path, but never creates it.
+
+    SQLite takes no host in a URI, so the server of a Windows network path stays in the path: file:////server/share.
+    """
+    name = path.as_posix()
+    return f"file://{'' if name.startswith('/') else '/'}{quote(os.fsencode(name), safe='/:')}?mode=rw"
+
+
 def _sqlite_engine(path: Path) -> Engine:
     def connect() -> sqlite3.Connection:
-        connection = sqlite3.connect(f"{path.as_uri()}?mode=rw", _PATIENCE_SECONDS, isolation_level=None, uri=True)
+        connection = sqlite3.connect(sqlite_uri(path), timeout=_PATIENCE_SECONDS, isolation_level=None, uri=True)
         # No write-ahead log: what is committed is in the one file, however it is later copied or moved.
         for setting in ("synchronous = EXTRA", "fullfsync = ON", "secure_delete = ON", "foreign_keys = ON"):
             connection.execute(f"PRAGMA {setting}")

@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
-import secrets
-from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self, Unpack
 
@@ -15,24 +11,18 @@ from underprint.keys import Key
 from underprint.ledger import tracing
 from underprint.ledger.backup import back_up
 from underprint.ledger.database import Database
-from underprint.ledger.records import DEFAULT_OWNER, ID_BYTES, Record, checked_recipient, storable
+from underprint.ledger.merging import MergeResult, merge
+from underprint.ledger.originals import RecordedCopy, RecordedOriginal, as_picture_file
+from underprint.ledger.records import DEFAULT_OWNER, checked_recipient
 from underprint.ledger.store import RecordStore
-from underprint.ledger.thumbnails import thumbnail_of
 from underprint.ledger.tracing import Trace
-from underprint.pictures import Picture, Raster, Source, check_destination, format_for, read, write_atomic
+from underprint.pictures import Picture, PictureFile, Raster, Source, check_destination, format_for, write_atomic
 from underprint.watermark.detection import all_marks, search_with, suspect_raster
-from underprint.watermark.files import FileOptions, MarkedCopy, OriginalFile
+from underprint.watermark.files import FileOptions
 from underprint.watermark.networks import Keys, distinct_keys
 from underprint.watermark.options import SearchOptions
 from underprint.watermark.results import Match
 from underprint.watermark.suspect import Suspect
-
-
-@dataclass(frozen=True)
-class RecordedCopy(MarkedCopy):
-    """A marked file's bytes, and the `record` of them that is already on the disk."""
-
-    record: Record
 
 
 class Ledger(RecordStore):
@@ -53,7 +43,7 @@ class Ledger(RecordStore):
 
     def mark(
         self,
-        source: Source,
+        source: Picture | Source | PictureFile,
         key: Key,
         *,
         recipient: str | None = None,
@@ -61,33 +51,25 @@ class Ledger(RecordStore):
         format: str | None = None,
         **options: Unpack[FileOptions],
     ) -> RecordedCopy:
-        """Mark a file with a random id, and commit the record before giving the copy out.
+        """Mark a picture with a random id, and commit the record before giving the copy out.
 
-        The same file, name, key and recipient get the same id again, so a repeat makes no second record.
+        The same original, key and recipient get the same id again under any name, so a repeat makes no second record.
 
         Args:
-            source: a path, or a file's bytes.
+            source: a path, a file's bytes, a NumPy array or a PIL image.
             recipient: who the copy is for.
             name: what to call the picture; by default its file's name.
-            format: such as "PNG"; by default the source's own.
-            options: psnr, alpha, effort and allow_loss, as for `underprint.mark_file`.
+            format: such as "PNG"; by default the source's own, or a lossless one for a picture in memory.
+            options: psnr, alpha, effort, strong, replace, fresh and allow_loss, as for `underprint.mark_file`.
         """
         recipient = None if recipient is None else checked_recipient(recipient)
-        picture = read(source)
         if name is None:
             name = Path(source).name if isinstance(source, str | os.PathLike) else ""
-        sha256 = hashlib.sha256(picture.data).hexdigest()
-        record = self.earlier_record(sha256, key, recipient=recipient, name=name)
-        payload = record.payload if record else secrets.token_bytes(ID_BYTES)
-        copy = OriginalFile(picture, key, format, **options).copy(payload)
-        if record is None:
-            record = Record(payload.hex(), key.fingerprint, sha256, storable(name), recipient, False, datetime.now(UTC))
-            self.add(record, thumbnail_of(picture.raster))
-        return RecordedCopy(**vars(copy), record=record)
+        return RecordedOriginal(self, as_picture_file(source), key, name, format, **options).copy_for(recipient)
 
     def mark_file(
         self,
-        source: Source,
+        source: Picture | Source,
         destination: StrPath,
         key: Key,
         *,
@@ -97,16 +79,10 @@ class Ledger(RecordStore):
         **options: Unpack[FileOptions],
     ) -> RecordedCopy:
         """`mark`, and then write the copy in the format of its extension. Only `force` replaces a file."""
-        check_destination(destination, force, sources=[] if isinstance(source, bytes) else [source])
+        check_destination(destination, force, sources=[source] if isinstance(source, str | os.PathLike) else [])
         copy = self.mark(source, key, recipient=recipient, name=name, format=format_for(destination), **options)
         write_atomic(destination, copy.data, force)
         return copy
-
-    def earlier_record(self, picture_sha256: str, key: Key, *, recipient: str | None, name: str) -> Record | None:
-        """The record that `mark` would use again for these."""
-        wanted = distinct_keys(key)[0].fingerprint, storable(name)
-        records = self.records_of(picture_sha256, recipient)
-        return next((record for record in records if (record.key_fingerprint, record.picture_name) == wanted), None)
 
     def trace(self, suspect: Picture | Source, key: Keys, **options: Unpack[SearchOptions]) -> Trace:
         """The first of `trace_all`, or a trace whose status is "no mark"."""
@@ -128,6 +104,10 @@ class Ledger(RecordStore):
     def backup(self, destination: StrPath) -> None:
         """Copy every owner's records to a new SQLite file or an empty PostgreSQL database. The copy is a ledger."""
         back_up(self.database, destination)
+
+    def merge(self, other: StrPath) -> MergeResult:
+        """Add this owner's records from the ledger at `other`, which is left as it is. All are added, or none."""
+        return merge(self, other)
 
     def close(self) -> None:
         self.database.close()

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from dataclasses import asdict, dataclass, fields
-from datetime import datetime
+from datetime import UTC, datetime
 
 from underprint.errors import OptionError
 
 DEFAULT_OWNER = "default"
 ID_BYTES = 8
 MAX_RECIPIENT_LETTERS = 300
+
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_APOSTROPHES = re.compile("[`\u00b4\u02b9\u02bb\u02bc\u2018\u2019\u201b\u2032]")
+_STROKED = str.maketrans("øłđħŧ\u0131", "oldhti")  # Unicode does not split these into a letter and an accent
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,7 @@ class Record:
         recipient: who the copy was for; None if nobody was named, or they were erased.
         erased: whether the recipient was erased.
         marked_at: when the copy was first made, in UTC.
+        made_from: the id of the earlier copy that was marked again to make this one, if it was one.
     """
 
     id: str
@@ -34,6 +40,12 @@ class Record:
     recipient: str | None
     erased: bool
     marked_at: datetime
+    made_from: str | None = None
+
+    @property
+    def holder(self) -> str:
+        """Whose copy it is, for a sentence."""
+        return self.recipient or ("an erased recipient" if self.erased else "nobody in particular")
 
     @property
     def payload(self) -> bytes:
@@ -72,10 +84,19 @@ def storable(text: str) -> str:
 
 
 def folded(text: str) -> str:
-    """The form in which names are searched, since databases disagree about case beyond ASCII."""
-    return unicodedata.normalize("NFKC", storable(text)).casefold()
+    """The form in which names are searched: without case or accents, with plain apostrophes and single spaces."""
+    letters = unicodedata.normalize("NFKD", _APOSTROPHES.sub("'", storable(text))).casefold()
+    return " ".join(unicodedata.normalize("NFC", _ACCENTS.sub("", letters).translate(_STROKED)).split())
+
+
+def search_columns(picture_name: str, recipient: str | None) -> dict[str, str | None]:
+    return {"picture_folded": folded(picture_name), "recipient_folded": recipient and folded(recipient)}
 
 
 def timestamp(moment: datetime) -> str:
     """Text of a fixed width, which sorts by time."""
     return moment.isoformat(timespec="microseconds")
+
+
+def now() -> str:
+    return timestamp(datetime.now(UTC))

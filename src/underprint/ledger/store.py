@@ -1,18 +1,19 @@
-"""One owner's rows. Every statement about marks, pictures and manifests is here, and each names the owner."""
+"""One owner's records. Every statement here names the owner."""
 
 from __future__ import annotations
 
-import dataclasses
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
-from typing import Any
+from typing import Any, cast
 
-from sqlalchemy import text as sql
+from sqlalchemy import Select, func, select, tuple_
 
 from underprint.errors import OptionError
+from underprint.ledger import rows
 from underprint.ledger.database import Database
-from underprint.ledger.records import FIELDS, Page, Record, checked_recipient, folded, storable, timestamp
+from underprint.ledger.records import Page, Record, checked_recipient, folded, now, storable, timestamp
+from underprint.ledger.rows import matching
+from underprint.ledger.schema import copies, latest_marks, manifests, marks, pictures
 
 MAX_PAGE = 1000
 
@@ -27,70 +28,89 @@ class RecordStore:
 
     def add(self, record: Record, thumbnail: bytes) -> None:
         """Commit `record`, with its original's thumbnail."""
-        row = dataclasses.asdict(record) | {
-            "owner": self.owner,
-            "marked_at": timestamp(record.marked_at),
-            "picture_folded": folded(record.picture_name),
-            "recipient_folded": record.recipient and folded(record.recipient),
-        }
         with self.database.writing() as connection:
-            connection.execute(
-                sql("INSERT INTO pictures VALUES (:owner, :picture_sha256, :thumbnail) ON CONFLICT DO NOTHING"),
-                row | {"thumbnail": thumbnail},
-            )
-            connection.execute(sql(f"INSERT INTO marks ({', '.join(row)}) VALUES (:{', :'.join(row)})"), row)
+            rows.insert_new(connection, pictures, owner=self.owner, sha256=record.picture_sha256, thumbnail=thumbnail)
+            rows.insert_records(connection, self.owner, [record])
+
+    def add_copy(self, record: Record, thumbnail: bytes, copy_sha256: str) -> Record:
+        """Commit the hash of a file that carries `record`'s id, and the record if it is new. Gives `record` back.
+
+        If another id was recorded first for this original, key and recipient, that record is given instead, and
+        nothing is written.
+        """
+        with self.database.writing() as connection:
+            rows.insert_new(connection, pictures, owner=self.owner, sha256=record.picture_sha256, thumbnail=thumbnail)
+            rows.lock_picture(connection, self.owner, record.picture_sha256)
+            query = self._copies_of(record.picture_sha256, record.key_fingerprint, record.recipient)
+            earlier = [rows.as_record(row) for row in connection.execute(query).mappings()]
+            if not earlier:
+                rows.insert_records(connection, self.owner, [record])
+            elif record not in earlier:
+                return earlier[0]
+            rows.insert_new(connection, copies, owner=self.owner, sha256=copy_sha256, id=record.id)
+        return record
 
     def record(self, id: str) -> Record | None:
         """The record with this id, if there is one."""
-        return next(iter(self._select("id = :id", id=storable(id))), None)
+        return next(iter(self._records(rows.select_records(self.owner, id=storable(id)))), None)
 
-    def records_of(self, picture_sha256: str, recipient: str | None) -> list[Record]:
-        """The copies of one original that were made for `recipient`, oldest first."""
-        whose = "recipient IS NULL AND NOT erased" if recipient is None else "recipient = :recipient"
-        records = self._select(f"picture_sha256 = :sha256 AND {whose}", sha256=picture_sha256, recipient=recipient)
-        return sorted(records, key=lambda record: record.marked_at)
+    def record_of_file(self, sha256: str) -> Record | None:
+        """The record of the copy with this hash, if it was given out and has not been changed since."""
+        id = self.database.value(select(copies.c.id).where(matching(copies, owner=self.owner, sha256=sha256)))
+        return None if id is None else self.record(id)
+
+    def records_of(self, picture_sha256: str, key_fingerprint: str, recipient: str | None) -> list[Record]:
+        """The records of one original under one key for `recipient`, oldest first."""
+        return self._records(self._copies_of(picture_sha256, key_fingerprint, recipient))
 
     def key_fingerprints(self) -> list[str]:
         """The keys that there are records under."""
-        query = "SELECT DISTINCT key_fingerprint FROM marks WHERE owner = :owner ORDER BY key_fingerprint"
-        return [row[0] for row in self.database.rows(query, owner=self.owner)]
+        # One step along the index for each key; DISTINCT would read all of it.
+        key, found = latest_marks.c.key_fingerprint, [""]
+        with self.database.reading() as connection:
+            first = select(func.min(key)).where(latest_marks.c.owner == self.owner)
+            while following := connection.scalar(first.where(key > found[-1])):
+                found.append(following)
+        return found[1:]
 
     def later_originals(self, record: Record, key_fingerprint: str, limit: int) -> list[Record]:
         """One record for each other original that was marked under this key after `record` was, up to `limit`."""
-        later = self._select(
-            "key_fingerprint = :key AND marked_at > :moment AND picture_sha256 <> :sha256",
-            key=key_fingerprint,
-            moment=timestamp(record.marked_at),
-            sha256=record.picture_sha256,
+        ids = select(latest_marks.c.id).where(
+            matching(latest_marks, owner=self.owner, key_fingerprint=key_fingerprint),
+            latest_marks.c.marked_at > timestamp(record.marked_at),
+            latest_marks.c.picture_sha256 != record.picture_sha256,
         )
-        return list({each.picture_sha256: each for each in later}.values())[:limit]
+        first = ids.order_by(latest_marks.c.marked_at).limit(limit)
+        later = self._records(rows.select_records(self.owner).where(marks.c.id.in_(first)))
+        return sorted(later, key=lambda each: each.marked_at)
 
     def thumbnail(self, record: Record) -> bytes | None:
         """A small JPEG of the original."""
-        return self._blob("thumbnail FROM pictures WHERE sha256 = :wanted", record.picture_sha256)
+        wanted = matching(pictures, owner=self.owner, sha256=record.picture_sha256)
+        return cast(bytes | None, self.database.value(select(pictures.c.thumbnail).where(wanted)))
 
     def search(
         self, text: str = "", *, recipient: str | None = None, after: str | None = None, limit: int = 50
     ) -> Page:
-        """Records whose recipient or picture name contains `text` in any case, and that are `recipient`'s if given."""
+        """Records whose recipient or picture name contains `text`, and that are `recipient`'s if one is given.
+
+        `text` is compared without regard to case, accents, kinds of apostrophe or doubled spaces.
+        """
         if not 1 <= limit <= MAX_PAGE:
             raise OptionError(f"a page holds 1 to {MAX_PAGE} records, not {limit}")
-        conditions, values = ["1 = 1"], {}
-        if text:
-            conditions.append("(recipient_folded LIKE :pattern ESCAPE '!' OR picture_folded LIKE :pattern ESCAPE '!')")
-            values["pattern"] = f"%{re.sub('[%_!]', lambda special: '!' + special[0], folded(text))}%"
+        query = rows.select_records(self.owner)
+        if text := folded(text):
+            query = query.where(
+                marks.c.recipient_folded.contains(text, autoescape=True)
+                | marks.c.picture_folded.contains(text, autoescape=True)
+            )
         if recipient is not None:
-            conditions.append("recipient = :recipient")
-            values["recipient"] = checked_recipient(recipient)
+            query = query.where(marks.c.recipient == checked_recipient(recipient))
         if after is not None:
-            if (last := self.record(after)) is None:
-                raise OptionError("`after` is not the `next` of an earlier page")
-            conditions.append("(marked_at, id) < (:moment, :id)")
-            values |= {"moment": timestamp(last.marked_at), "id": last.id}
-        records = self._select(
-            f"{' AND '.join(conditions)} ORDER BY marked_at DESC, id DESC LIMIT {limit + 1:d}", **values
-        )
-        return Page(records[:limit], records[limit - 1].id if len(records) > limit else None)
+            query = query.where(tuple_(marks.c.marked_at, marks.c.id) < _position(after))
+        records = self._records(query.order_by(marks.c.marked_at.desc(), marks.c.id.desc()).limit(limit + 1))
+        last = records[limit - 1] if len(records) > limit else None
+        return Page(records[:limit], last and f"{last.id}-{timestamp(last.marked_at).encode().hex()}")
 
     def records(self, text: str = "", *, recipient: str | None = None) -> Iterator[Record]:
         """Every page of `search`, without holding them all."""
@@ -101,45 +121,61 @@ class RecordStore:
             if (after := page.next) is None:
                 return
 
+    def other_spellings(self, recipient: str) -> list[str]:
+        """The other recorded names that have all the words of this one, and so may be the same person's."""
+        recipient = checked_recipient(recipient)
+        words = _words(recipient)
+        query = select(marks.c.recipient).distinct().where(marks.c.owner == self.owner, marks.c.recipient != recipient)
+        query = query.where(*(marks.c.recipient_folded.contains(word, autoescape=True) for word in words))
+        return sorted(name for (name,) in self.database.rows(query) if words <= _words(name))
+
     def erase(self, recipient: str) -> int:
         """Remove a name for good, and count its records. They remain, so that those copies are traced to nobody."""
-        return self.database.run(
-            "UPDATE marks SET recipient = NULL, recipient_folded = NULL, erased = TRUE"
-            " WHERE owner = :owner AND recipient = :recipient",
-            owner=self.owner,
-            recipient=checked_recipient(recipient),
-        )
+        recipient = checked_recipient(recipient)
+        with self.database.writing() as connection:
+            return rows.erase_records(connection, self.owner, recipient=recipient)
+
+    def delete(self, id: str) -> bool:
+        """Remove a record that was made by mistake, and say whether there was one. Its copy can no longer be traced."""
+        with self.database.writing() as connection:
+            return rows.delete_record(connection, self.owner, storable(id))
 
     def store_manifest(self, binding: bytes, manifest_id: str, manifest: bytes) -> None:
         """Keep a C2PA manifest store under its active manifest's label and its soft binding, which is a payload."""
-        self.database.run(
-            "INSERT INTO manifests VALUES (:owner, :id, :binding, :manifest, :now) ON CONFLICT DO NOTHING",
-            owner=self.owner,
-            id=storable(manifest_id),
-            binding=binding.hex(),
-            manifest=manifest,
-            now=timestamp(datetime.now(UTC)),
-        )
+        row = {"id": storable(manifest_id), "binding": binding.hex(), "manifest": manifest, "stored_at": now()}
+        with self.database.writing() as connection:
+            rows.insert_new(connection, manifests, owner=self.owner, **row)
 
     def manifest_ids(self, binding: bytes) -> list[str]:
         """The manifests with this soft binding, newest first."""
-        query = "SELECT id FROM manifests WHERE owner = :owner AND binding = :binding ORDER BY stored_at DESC"
-        return [row.id for row in self.database.rows(query, owner=self.owner, binding=binding.hex())]
+        query = select(manifests.c.id).where(matching(manifests, owner=self.owner, binding=binding.hex()))
+        return [row.id for row in self.database.rows(query.order_by(manifests.c.stored_at.desc()))]
 
     def manifest(self, manifest_id: str) -> bytes | None:
         """The manifest store with this id, if there is one."""
-        return self._blob("manifest FROM manifests WHERE id = :wanted", manifest_id)
+        wanted = matching(manifests, owner=self.owner, id=storable(manifest_id))
+        return cast(bytes | None, self.database.value(select(manifests.c.manifest).where(wanted)))
 
-    def _blob(self, selection: str, wanted: str) -> bytes | None:
-        rows = self.database.rows(f"SELECT {selection} AND owner = :owner", owner=self.owner, wanted=storable(wanted))
-        return bytes(rows[0][0]) if rows else None
+    def _copies_of(self, picture_sha256: str, key_fingerprint: str, recipient: str | None) -> Select[Any]:
+        query = rows.select_records(
+            self.owner, picture_sha256=picture_sha256, key_fingerprint=key_fingerprint, recipient=recipient
+        )
+        # Sorting by an expression keeps SQLite from walking the index of times instead of that of pictures.
+        return query.where(~marks.c.erased).order_by(marks.c.marked_at + marks.c.id)
 
-    def _select(self, condition: str, **values: object) -> list[Record]:
-        query = f"SELECT {', '.join(FIELDS)} FROM marks WHERE owner = :owner AND {condition}"
-        rows = self.database.rows(query, owner=self.owner, **values)
-        return [_record(row._asdict()) for row in rows]
+    def _records(self, query: Select[Any]) -> list[Record]:
+        return [rows.as_record(row._asdict()) for row in self.database.rows(query)]
 
 
-def _record(row: dict[str, Any]) -> Record:
-    row.update(erased=bool(row["erased"]), marked_at=datetime.fromisoformat(row["marked_at"]))
-    return Record(**row)
+def _position(after: str) -> tuple[str, str]:
+    """The time and id that a page ended at. They are not looked up, since that record may have been deleted."""
+    try:
+        id, moment = storable(after).split("-")
+        return storable(bytes.fromhex(moment).decode()), id
+    except ValueError:
+        raise OptionError("`after` is not the `next` of an earlier page") from None
+
+
+def _words(name: str) -> set[str]:
+    plain = folded(name)
+    return set(re.findall(r"\w+", plain)) or {plain}

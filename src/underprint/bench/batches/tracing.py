@@ -22,7 +22,7 @@ _MORE_MARKS = """
     WITH RECURSIVE numbers(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM numbers WHERE n + 1 < :count)
     INSERT INTO marks SELECT owner, lower(hex(randomblob(8))), key_fingerprint, printf('%064x', n % :pictures),
         n % :pictures || '.jpg', 'person ' || (n / :pictures), FALSE, marked_at,
-        n % :pictures || '.jpg', 'person ' || (n / :pictures)
+        n % :pictures || '.jpg', 'person ' || (n / :pictures), NULL
     FROM numbers, (SELECT * FROM marks LIMIT 1)"""
 
 
