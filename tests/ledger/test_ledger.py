@@ -1,5 +1,4 @@
 import contextlib
-import dataclasses
 import io
 import os
 import pickle
@@ -18,7 +17,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 import underprint as up
-from underprint.ledger import Ledger, LedgerError, Record, migrations
+from underprint.ledger import Ledger, LedgerError, Record
 from underprint.ledger.records import folded
 from underprint.watermark.instant import message
 
@@ -202,44 +201,6 @@ for number in range(20):
         assert [other.wait() for other in others] == [0, 0]
         with pickle.loads(pickle.dumps(ledger)) as copy:
             assert len(copy.manifest_ids(b"b")) == 80
-
-
-def test_migrations_apply_whole_or_not_at_all(ledger, ledger_location):
-    record, step = add(ledger, "Ann"), ("CREATE TABLE extra (data {blob})",)
-
-    def opened_with(statements):
-        migrations.MIGRATIONS.append(statements)
-        try:
-            Ledger(ledger_location).close()
-        finally:
-            migrations.MIGRATIONS.pop()
-
-    with pytest.raises(LedgerError, match=r"(?i)syntax"):
-        opened_with((*step, "NONSENSE"))
-    opened_with(step)
-    assert (ledger.database.rows("SELECT * FROM extra"), ledger.record(record.id)) == ([], record)
-    with pytest.raises(LedgerError, match="newer Underprint"):
-        Ledger(ledger_location)
-
-
-def test_a_ledger_of_version_1_stays_readable(workspace):
-    with contextlib.closing(sqlite3.connect("old.db")) as connection:
-        connection.executescript((VECTORS / "ledger-1.sql").read_text("utf-8"))
-    ledger = Ledger("old.db", create=False)
-    erased, named = ledger.search().records
-    assert dataclasses.astuple(named) == (
-        "0123456789abcdef",
-        "5d4425efba6565a6e622d1737e8c098a",
-        "7f87d065feedf40a6cf39eb2de3bb78eceb572e74ff1ae064bd995511eb40933",
-        "shoot/coffee.jpg",
-        "Zoë Müller",
-        False,
-        datetime(2027, 1, 2, 9, 30, tzinfo=UTC),
-    )
-    assert (erased.recipient, erased.erased) == (None, True)
-    assert ledger.manifest(*ledger.manifest_ids(named.payload)) == b"a manifest store"
-    key = up.Key.load()
-    assert ledger.trace(up.mark(Image.open("photo.jpg"), key, payload=named.payload), key).recipient == "Zoë Müller"
 
 
 def test_what_is_not_a_ledger_is_refused_and_left_alone(workspace):

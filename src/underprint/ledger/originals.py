@@ -68,7 +68,9 @@ class RecordedOriginal:
     def _new(self, recipient: str | None) -> Record:
         # An id that was worked out from the name would let the key's holder test names after they are erased.
         id, moment = secrets.token_hex(ID_BYTES), datetime.now(UTC)
-        return Record(id, self._key.fingerprint, self._sha256, self._name, recipient, False, moment, self._made_from)
+        return Record(
+            id, self._key.fingerprint, self._sha256, self._name, recipient, False, moment, made_from=self._made_from
+        )
 
     @functools.cached_property
     def _made_from(self) -> str | None:

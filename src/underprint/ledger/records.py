@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from datetime import UTC, datetime
 
 from underprint.errors import OptionError
@@ -40,7 +40,7 @@ class Record:
     recipient: str | None
     erased: bool
     marked_at: datetime
-    made_from: str | None = None
+    made_from: str | None = field(default=None, kw_only=True)
 
     @property
     def holder(self) -> str:
@@ -55,7 +55,7 @@ class Record:
         return asdict(self) | {"marked_at": f"{self.marked_at:%Y-%m-%dT%H:%M:%SZ}"}
 
 
-FIELDS = [field.name for field in fields(Record)]
+FIELDS = [each.name for each in fields(Record)]
 
 
 @dataclass(frozen=True)
