@@ -4,6 +4,7 @@ import numpy as np
 from PIL import Image
 
 from underprint.bench.udh.camera import photograph
+from underprint.bench.udh.large import _FILTERS
 from underprint.hiding import barcode, hide, reveal
 
 
@@ -14,6 +15,16 @@ def test_it_prints_and_writes_its_tables(underprint, photo, tmp_path):
     assert "| JPEG 75 | 100.00 |" in run.out
     assert "uniform noise" in (tmp_path / "results/noise.md").read_text()
     assert "quality" in underprint(f"bench udh {tmp_path} --only tableX").err
+
+
+def test_it_counts_what_a_messenger_leaves_of_large_photos(underprint, photo, tmp_path, monkeypatch):
+    monkeypatch.setattr("underprint.bench.udh.large._TRIALS", {200: [(800, 50), (100, 10)]})
+    monkeypatch.setattr("underprint.bench.udh.large._FILTERS", {"Lanczos": _FILTERS["Lanczos"]})
+    Image.fromarray(photo(0)).save(tmp_path / "small.png")
+    assert "No picture here" in underprint(f"bench udh {tmp_path} --only messenger").out
+    Image.fromarray(photo(1, 1024, 2048)).save(tmp_path / "large.jpg")
+    table = underprint(f"bench udh {tmp_path} --only messenger").out
+    assert "| 800 | 50 | 1 |" in table and "| 100 | 10 | 0 |" in table and "of 1. Wrong secrets: 0." in table
 
 
 def test_screen_is_found_by_the_simulated_camera(photo, key):

@@ -6,7 +6,7 @@ from pathlib import Path
 import imagecodecs
 import numpy as np
 import pytest
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageFilter
 
 import underprint as up
 from underprint.cli import main
@@ -37,7 +37,7 @@ def test_reveal_works_out_the_method_and_leaves_the_metadata_behind(method, caps
     assert run(f"hide cover.png secret.jpg -k me.key --method {method} -o container.png") == 0
     assert run("reveal container.png -k me.key -o out.png --json") == 0
     assert json.loads(capsys.readouterr().out.splitlines()[-1])["method"] == method
-    assert apd(pixels("out.png"), pixels("secret.jpg")) < (15 if method == "udh-screen" else 4)
+    assert apd(pixels("out.png"), pixels("secret.jpg")) < {"robust": 15, "udh-screen": 15}.get(method, 4)
     assert not Image.open("out.png").getexif()
 
 
@@ -105,7 +105,7 @@ def test_nothing_here_writes_no_file(picture, capsys):
 @pytest.mark.parametrize("extension", ["jpg", "avif"])
 def test_a_lossy_format_is_refused_naming_a_method_that_survives(method, extension, capsys):
     assert run(f"hide cover.png secret.jpg -k me.key --method {method} -o container.{extension}") == 2
-    assert "udh-robust" in capsys.readouterr().err
+    assert "the method robust" in capsys.readouterr().err
     assert not Path(f"container.{extension}").exists()
 
 
@@ -161,6 +161,27 @@ def test_a_failure_is_one_line_and_changes_nothing(line, cause, capsys):
     (complaint,) = capsys.readouterr().err.splitlines()
     assert cause in complaint
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_reveal_says_when_only_the_coarse_picture_is_left(underprint):
+    run("hide cover.png secret.jpg -k me.key --method udh-robust -o sharp.png")
+    Image.open("sharp.png").filter(ImageFilter.GaussianBlur(0.8)).save("blurred.png")
+    underprint("reveal sharp.png -k me.key -o first.png")
+    for name, coarse in ("sharp", False), ("blurred", True):
+        assert underprint(f"reveal {name}.png -k me.key -o {name}-1.png --json").records[0]["coarse"] == coarse
+        assert ("coarse" in underprint(f"reveal {name}.png -k me.key -o {name}-2.png").out) == coarse
+
+
+def test_without_onnxruntime_only_udh_is_missing(underprint, monkeypatch):
+    assert run("hide cover.png secret.jpg -k me.key --method udh -o udh.png") == 0
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    for method in "sealed", "robust":
+        assert run(f"hide cover.png secret.jpg -k me.key --method {method} -o {method}.png") == 0
+        assert run(f"reveal {method}.png -k me.key -o from-{method}.png") == 0
+    refused = underprint("hide cover.png secret.jpg -k me.key --method udh -o again.png")
+    assert refused.code == 2 and refused.err.endswith("pip install onnxruntime\n")
+    unread = underprint("reveal udh.png -k me.key")
+    assert unread.code == 1 and "pip install onnxruntime" in unread.out
 
 
 def test_hiding_needs_no_pytorch():

@@ -5,10 +5,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
 from underprint.errors import CapacityError, NothingHiddenError, OptionError, PictureError
-from underprint.hiding import METHODS, add_residual, barcode, encode_secret, hide, hide_for, reveal
+from underprint.hiding import add_residual, barcode, encode_secret, hide, hide_for, reveal
 from underprint.hiding.contents import Share
+from underprint.hiding.methods import UDH_METHODS
 from underprint.hiding.udh import header, keyed, lattice, model_file
 from underprint.pictures.operations import added, through_jpeg
 
@@ -33,13 +35,13 @@ def test_udh_degrades_gently(photo, key, apd):
     assert apd(reveal(added(container, np.array(30)), key), photo(3)) < errors[0] + 0.5
 
 
-@pytest.mark.parametrize("method", METHODS[1:])
+@pytest.mark.parametrize("method", UDH_METHODS)
 def test_without_the_key_there_is_nothing(photo, keys, method):
     with pytest.raises(NothingHiddenError):
         reveal(hide(photo(2), photo(0), keys[0], method), keys[1])
 
 
-@pytest.mark.parametrize("method", METHODS[1:])
+@pytest.mark.parametrize("method", UDH_METHODS)
 def test_neither_the_residual_nor_the_public_networks_show_the_secret(photo, key, method):
     secret = np.full((128, 128, 3), 128, np.uint8)
     secret[:, :64] = photo(0, 128, 64)
@@ -99,11 +101,28 @@ def test_robust_keeps_a_half_size_secret_through_jpeg(photo, key, psnr):
     assert np.mean(scores) > 25
 
 
+@pytest.mark.filterwarnings("ignore:Only a coarse")
 def test_robust_keeps_a_barcode(photo, key):
     container = hide(photo(2), barcode.draw(CODE), key, "udh-robust")
     dropped = np.where(np.random.default_rng(0).random((128, 128, 1)) < 0.3, photo(2), container)
     for edited in (through_jpeg(container, 50), dropped, cv2.GaussianBlur(container, (3, 3), 1)):
         assert wrong_bits(reveal(edited, key)) <= 2
+
+
+@pytest.mark.filterwarnings("ignore:Only a coarse")
+@pytest.mark.parametrize("size", [(128, 128), (203, 301)])
+def test_robust_survives_a_resize_for_each_recipient(photo, keys, psnr, size):
+    secrets = {keys[n]: photo(n + 2, 40) for n in range(size[1] // 128)}
+    container = Image.fromarray(hide_for(photo(1, *size), secrets, "udh-robust"))
+    for scale, resampling in (0.75, Image.Resampling.BILINEAR), (0.9, Image.Resampling.LANCZOS), (1.3, None):
+        smaller = np.asarray(container.resize((round(size[1] * scale), round(size[0] * scale)), resampling))
+        assert all(psnr(reveal(smaller, key), secret) > 21 for key, secret in secrets.items())
+
+
+def test_a_coarse_picture_comes_with_a_warning(photo, key):
+    container = hide(photo(2), photo(3, 64), key, "udh-robust")
+    with pytest.warns(UserWarning, match="coarse"):
+        reveal(cv2.GaussianBlur(container, (3, 3), 1), key)
 
 
 @pytest.mark.parametrize("level", [0, 255])
@@ -130,7 +149,7 @@ def test_an_older_secret_never_shadows_a_new_one(photo, key):
         hide(hide(photo(2, 256), photo(0), key, "udh"), photo(1), key, "udh-screen")
 
 
-@pytest.mark.parametrize("method", METHODS[1:])
+@pytest.mark.parametrize("method", UDH_METHODS)
 def test_what_udh_cannot_do_is_refused(photo, key, method):
     with pytest.raises(OptionError, match="sealed"):
         hide(photo(0), b"a file", key, method)
@@ -143,13 +162,13 @@ def test_what_udh_cannot_do_is_refused(photo, key, method):
 
 
 @settings(max_examples=20, deadline=None, derandomize=True, database=None)
-@given(st.integers(1, 80), st.integers(0, 2**16))
-def test_the_punctured_code_mends_two_wrong_chips(bits, seed):
-    code, sent, draw = lattice._CODE, lattice._sent(bits), np.random.default_rng(seed)
-    frames = draw.integers(0, 2, (3, bits), np.uint8)
-    chips = code.encode(frames) * sent
-    chips.reshape(3, -1)[:, draw.choice(np.flatnonzero(sent), 2, replace=False)] *= -1
-    assert np.array_equal(code.likeliest(chips), frames)
+@given(st.integers(24, 1600), st.integers(0, 2**16))
+def test_the_punctured_code_mends_two_wrong_chips(count, seed):
+    code, draw = lattice._CODE, np.random.default_rng(seed)
+    data = draw.bytes(code.capacity(count))
+    chips = code.encode(data, count).astype(np.float32)
+    chips[draw.choice(count, 2, replace=False)] *= -1
+    assert code.decode(chips) == data
 
 
 def test_a_header_is_read_from_noise_that_defeats_its_likeliest_codeword(key):
@@ -168,7 +187,7 @@ def test_a_barcode_reads_back(content):
 
 def test_the_weights_are_small_and_each_has_a_card():
     models = sorted(model_file.WEIGHTS.glob("*.model"))
-    assert {path.stem for path in models} == set(METHODS[1:])
+    assert {path.stem for path in models} == set(UDH_METHODS)
     assert sum(path.stat().st_size for path in models) < 25e6
     assert all(model_file.load(path).spec.name in path.with_suffix(".md").read_text() for path in models)
 

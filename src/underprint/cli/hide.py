@@ -1,9 +1,10 @@
 """Hide a picture, or any file, in a cover picture.
 
 methods:
-  sealed      the default: encrypted, and by far the best quality; needs a lossless format
+  sealed      encrypted, and by far the best quality; survives only an exact copy
+  robust      encrypted; up to about 4 kB, which survive the resizing and JPEG of a chat app
   udh         a neural code that degrades gently under noise; needs a lossless format
-  udh-robust  survives JPEG, blur and dropout
+  udh-robust  a picture, which survives JPEG, blur, dropout or slight resizing
   udh-screen  survives a photo of a screen
 
 Of a secret picture only the pixels are hidden, not its metadata, unless you ask with --exact.
@@ -21,7 +22,7 @@ from underprint.workflows.hide import hide_file
 
 EXAMPLES = """\
   underprint hide cover.png secret.jpg --key me.key -o container.png
-  underprint hide cover.jpg secret.jpg --key me.key --method udh-robust -o container.jpg
+  underprint hide cover.jpg note.txt --key me.key -o container.jpg
   underprint hide cover.png for-ann.jpg for-bo.pdf --key ann.key --key bo.key -o container.png
   underprint hide a.png b.png one.jpg two.jpg three.jpg --key me.key -o a2.png -o b2.png
 """
@@ -34,11 +35,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "-k", "--key", action="append", metavar="FILE", help="the key file; repeat it for each recipient"
     )
     how = parser.add_mutually_exclusive_group()
-    how.add_argument("--method", choices=METHODS, help="how to hide (default: sealed)")
+    how.add_argument("--method", choices=METHODS, help="how to hide (default: sealed, or robust for a JPEG or AVIF)")
     add_model(how)
     parser.add_argument("--recipients", type=int, metavar="N", help="how many, for a model that has no key")
     parser.add_argument("--exact", action="store_true", help="hide picture files byte for byte, metadata included")
-    parser.add_argument("--allow-loss", action="store_true", help="go on if frames or transparency would be lost")
+    parser.add_argument("--allow-loss", action="store_true", help="go on if frames, transparency or HDR would be lost")
     options.add_force(parser)
     options.add_json(parser)
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from underprint.errors import CapacityError
+from underprint.errors import CapacityError, OptionError
 from underprint.keys import Key
-from underprint.pictures import Pixels, Raster, to_depth
+from underprint.pictures import Pixels, Raster, to_depth, white_level, without_hidden_pixels
 from underprint.pictures.operations import Size, size_of
 
 Floats = NDArray[np.float32]
@@ -93,11 +93,27 @@ def lost_detail(secret: Pixels, stored: Size) -> str:
 
 
 def secret_pixels(raster: Raster) -> Pixels:
-    return np.atleast_3d(raster.at_depth(np.uint8).channels())
+    return np.atleast_3d(without_hidden_pixels(raster.at_depth(np.uint8)).channels())
+
+
+def has_transparency(raster: Raster) -> bool:
+    return raster.alpha is not None and bool(raster.alpha.min() < white_level(raster.alpha.dtype))
+
+
+def loses_depth(raster: Raster) -> bool:
+    """Whether 8 bits are too few for the samples that `raster` really has."""
+    if raster.colour.dtype == np.uint8:
+        return False
+    rows = raster.channels()
+    return not all(np.allclose(to_depth(to_depth(row, np.uint8), row.dtype), row, rtol=0, atol=1e-6) for row in rows)
 
 
 def container_pixels(raster: Raster) -> Pixels:
     return np.ascontiguousarray(to_depth(raster.colour, np.uint8))
+
+
+def already_holds() -> OptionError:
+    return OptionError("the cover already holds a secret for this key, which gets in the way; use another")
 
 
 def file_too_large() -> CapacityError:

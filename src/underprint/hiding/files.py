@@ -1,72 +1,38 @@
-"""Files to the covers and secrets that the methods take, and their results back to files."""
+"""Files to the secrets that the methods take, and their results back to files."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
-
-import numpy as np
 
 from underprint import pictures
 from underprint.errors import OptionError, PictureError
-from underprint.hiding.contents import MAX_FILE_BYTES, Recipient, Secret, SecretFile, file_too_large, secret_pixels
+from underprint.hiding.contents import (
+    MAX_FILE_BYTES,
+    Recipient,
+    Secret,
+    SecretFile,
+    file_too_large,
+    loses_depth,
+    secret_pixels,
+)
+from underprint.hiding.covers import LOSSLESS_FORMATS, Cover
 from underprint.hiding.methods import Method
-from underprint.pictures import MAX_PIXELS, PictureFile, Pixels, Raster, StrPath, to_depth
-from underprint.pictures.catalogue import SIGNATURE_BYTES, identify
+from underprint.pictures import MAX_PIXELS, SIGNATURE_BYTES, PictureFile, Pixels, Raster, StrPath, is_picture
 from underprint.pictures.conversion import in_srgb
 
 Paths = StrPath | Sequence[StrPath]
 
-LOSSLESS_FORMATS = ("PNG", "TIFF", "BMP", "WEBP")
-LOSSY_FORMATS = ("JPEG", "AVIF")
+_HDR_TRANSFERS = (16, 18)  # PQ and HLG, as ITU-T H.273 numbers them
 
 
-@dataclass(frozen=True)
-class Cover:
-    """A cover file, and the format that its container will have."""
-
-    source: PictureFile
-    format: str
-
-    @property
-    def _file(self) -> PictureFile:
-        """As a new file: a JPEG's own tables and orientation would coarsen or move the blocks that hold the secret."""
-        return replace(self.source, format="")
-
-    def check_losses(self, allow_loss: bool) -> list[str]:
-        return pictures.check_losses(self._file, self.format, allow_loss)
-
-    def pixels(self) -> Pixels:
-        """As they will be read back: inks become RGB, and WebP has no grey."""
-        raster = in_srgb(self.source) if self.source.metadata.icc_space == b"CMYK" else self.source.raster
-        pixels = to_depth(raster.colour, np.uint8)
-        return pixels.repeat(3, 2) if self.format == "WEBP" and pixels.shape[2] == 1 else pixels
-
-    def encode(self, container: Pixels) -> bytes:
-        file = self._file
-        if self.format in LOSSLESS_FORMATS:
-            return pictures.encode(file, container, self.format, exact=True)
-        plain = replace(file, raster=file.raster.at_depth(np.uint8), metadata=file.metadata.for_channels(3))
-        return pictures.encode(plain, container, self.format)
-
-
-def container_files(
-    covers: list[Cover], recipients: list[Recipient], method: Method, allow_loss: bool
-) -> tuple[list[bytes], list[str]]:
+def container_files(covers: list[Cover], recipients: list[Recipient], method: Method) -> tuple[list[bytes], list[str]]:
     """Each cover's container, and what they leave out."""
-    losses = [loss for cover in covers for loss in cover.check_losses(allow_loss)]
-    containers = method.hide([cover.pixels() for cover in covers], recipients)
+    containers = method.hide([cover.pixels for cover in covers], recipients)
     files = [cover.encode(container) for cover, container in zip(covers, containers, strict=True)]
-    return files, list(dict.fromkeys(losses + [loss for recipient in recipients for loss in recipient.losses]))
-
-
-def check_survives(method: Method, format: str) -> None:
-    if format in LOSSLESS_FORMATS or (method.survives_jpeg and format in LOSSY_FORMATS):
-        return
-    remedy = "write a PNG, or use the method udh-robust" if format in LOSSY_FORMATS else "no method can; write a PNG"
-    raise OptionError(f"{method.name} would not survive {format}: {remedy}")
+    losses = [cover.losses for cover in covers] + [recipient.losses for recipient in recipients]
+    return files, list(dict.fromkeys(loss for each in losses for loss in each))
 
 
 def read_secret(
@@ -74,19 +40,30 @@ def read_secret(
 ) -> tuple[Secret, list[str]]:
     """A picture's pixels, or any other file as it is; and what that leaves out."""
     data = source if isinstance(source, bytes) else _content(source)
-    if exact or not (format_of(data) or pictures.has_picture_extension(Path(name))):
+    if exact or not (is_picture(data[:SIGNATURE_BYTES]) or pictures.has_picture_extension(Path(name))):
         return SecretFile(data, name), []
+    subject = source if isinstance(source, Path) else "the secret"
     try:
         picture = pictures.read(data, max_pixels=max_pixels)
     except PictureError as error:
-        raise PictureError(str(error), hint="or hide the file as it is, with {exact}").about(name) from error
+        raise PictureError(str(error), hint="or hide the file as it is, with {exact}").about(subject) from error
     return picture_secret(picture, allow_loss)
 
 
 def picture_secret(picture: PictureFile, allow_loss: bool) -> tuple[Pixels, list[str]]:
-    if not allow_loss and (lost := [loss.what for loss in picture.losses if loss.serious]):
-        raise PictureError(f"the secret would lose {lost[0]}", hint="keep it with {exact}, or use {allow_loss}")
-    return secret_pixels(in_srgb(picture)), []
+    """A picture's pixels in 8-bit sRGB, and what else of its look they leave out."""
+    raster, metadata = picture.raster, picture.metadata
+    serious = [loss.what for loss in picture.losses if loss.serious]
+    is_hdr = metadata.cicp is not None and metadata.cicp[1] in _HDR_TRANSFERS
+    if is_hdr or metadata.needs_cicp:
+        serious.append("its HDR or wide-gamut colours")
+    if serious and not allow_loss:
+        raise PictureError(f"the secret would lose {serious[0]}", hint="keep it with {exact}, or use {allow_loss}")
+    others = [*(loss.what for loss in picture.losses), *getattr(picture.encoding, "extras", ())]
+    lost = [*serious, *(what for what in others if "gain map" in what)]
+    if loses_depth(raster):
+        lost.append("its full bit depth")
+    return secret_pixels(in_srgb(picture)), [f"from the secret, {what}" for what in lost]
 
 
 def picture_file(pixels: Pixels, format: str) -> bytes:
@@ -95,14 +72,6 @@ def picture_file(pixels: Pixels, format: str) -> bytes:
     if any(loss.serious for loss in pictures.losses_in(picture, format)):
         raise PictureError(f"the secret has transparency, which {format} cannot hold; write a PNG")
     return pictures.encode(picture, picture.raster.colour, format, exact=format in LOSSLESS_FORMATS)
-
-
-def format_of(data: bytes) -> str | None:
-    """The picture format that `data` starts as, if any."""
-    try:
-        return identify(data[:SIGNATURE_BYTES]).name
-    except PictureError:
-        return None
 
 
 def as_paths(given: Paths) -> list[Path]:
@@ -123,7 +92,7 @@ def _content(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             start = file.read(SIGNATURE_BYTES)
-            if format_of(start):  # a picture's limit is on its pixels
+            if is_picture(start):  # a picture's limit is on its pixels
                 return start + file.read()
             if path.stat().st_size > MAX_FILE_BYTES:
                 raise file_too_large()

@@ -20,6 +20,7 @@ from underprint.hiding.contents import (
     Secret,
     SecretFile,
     container_pixels,
+    has_transparency,
     secret_pixels,
 )
 from underprint.hiding.tensors import batched, is_batch, unbatched
@@ -52,12 +53,12 @@ def hide(
     model: StrPath | None = None,
 ) -> Tensor: ...
 def hide(cover: Any, secret: Any, key: Key | None, method: str | None = None, *, model: StrPath | None = None) -> Any:
-    """A copy of `cover` that holds `secret`: a picture's pixels or, with `sealed`, any bytes exactly.
+    """A copy of `cover` that holds `secret`: a picture's pixels or, with `sealed` or `robust`, any bytes exactly.
 
     A B x C x H x W tensor of covers takes a tensor of as many secrets, or one secret for them all.
 
     Args:
-        method: one of `METHODS`, by default `sealed`. Only `udh-robust` and `udh-screen` survive a lossy format.
+        method: one of `METHODS`, by default `sealed`. That and `udh` do not survive a lossy format.
         model: a file from `underprint train udh`, in place of a method. One in the paper's form takes no key.
 
     >>> key, cover = Key.generate(), np.full((64, 64, 3), 128, np.uint8)
@@ -167,6 +168,8 @@ def _hidden(
 ) -> list[PictureT]:
     chosen = methods.choose(method, model, [key for key, _ in addressed])
     rasters = [_cover_raster(cover) for cover in covers]
+    if chosen.needs_opaque_cover and any(map(has_transparency, rasters)):
+        raise PictureError(f"{chosen.name} needs a cover without transparency; lay it on a background first")
     recipients = [Recipient(key, [as_secret(secret) for secret in secrets]) for key, secrets in addressed]
     containers = chosen.hide([to_depth(raster.colour, np.uint8) for raster in rasters], recipients)
     return [_container_like(*each) for each in zip(covers, rasters, containers, strict=True)]
@@ -180,8 +183,8 @@ def _listed(items: Any, name: str) -> list[Any]:
 
 def _cover_raster(cover: Picture) -> Raster:
     if isinstance(cover, Image.Image) and cover.mode in ("L", "RGB") and cover.has_transparency_data:
-        return as_raster(cover.convert(f"{cover.mode}A"))  # one colour stands for "clear", and pixels will leave it
-    return as_raster(cover)
+        cover = cover.convert(f"{cover.mode}A")  # one colour stands for "clear", and pixels will leave it
+    return pictures.without_hidden_pixels(as_raster(cover))
 
 
 def _container_like(cover: PictureT, raster: Raster, colour: Pixels) -> PictureT:

@@ -6,15 +6,18 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 from underprint.errors import NothingHiddenError, OptionError
-from underprint.hiding import sealed
+from underprint.hiding import robust, sealed
 from underprint.hiding.contents import FoundSecret, Recipient
+from underprint.hiding.udh import model_file
+from underprint.hiding.udh.model_file import MissingRuntimeError
 from underprint.keys import Key
-from underprint.pictures import Pixels, StrPath
+from underprint.pictures import MAX_PIXELS, Pixels, StrPath
 
 if TYPE_CHECKING:
     from underprint.hiding.udh.keyed_methods import KeyedMethod
 
-METHODS = ("sealed", "udh", "udh-robust", "udh-screen")
+UDH_METHODS = ("udh", "udh-robust", "udh-screen")
+METHODS = ("sealed", "robust", *UDH_METHODS)
 
 
 class Method(Protocol):
@@ -29,15 +32,25 @@ class Method(Protocol):
     @property
     def survives_jpeg(self) -> bool: ...
 
+    @property
+    def needs_opaque_cover(self) -> bool: ...
+
     def hide(self, covers: list[Pixels], recipients: list[Recipient]) -> list[Pixels]: ...
 
     def reveal(self, containers: list[Pixels], key: Any) -> list[FoundSecret] | None: ...
 
 
 class _Sealed:
-    name, keyed, survives_jpeg = "sealed", True, False
+    name, keyed, survives_jpeg, needs_opaque_cover = "sealed", True, False, False
     hide = staticmethod(sealed.hide)
     reveal = staticmethod(sealed.reveal)
+
+
+class _Robust:
+    # An app that lays transparency on a background would wipe out that part of the secret.
+    name, keyed, survives_jpeg, needs_opaque_cover = "robust", True, True, True
+    hide = staticmethod(robust.hide)
+    reveal = staticmethod(robust.reveal)
 
 
 def choose(method: str | None, model: StrPath | None, keys: Sequence[Key | None], recipient: int = 1) -> Method:
@@ -61,37 +74,56 @@ def choose(method: str | None, model: StrPath | None, keys: Sequence[Key | None]
 
 
 def search(
-    containers: list[Pixels], keys: Sequence[Key | None], model: StrPath | None = None, recipient: int = 1
+    containers: list[Pixels],
+    keys: Sequence[Key | None],
+    model: StrPath | None = None,
+    recipient: int = 1,
+    max_pixels: int = MAX_PIXELS,
 ) -> tuple[str, list[tuple[Key | None, FoundSecret]]]:
     """The name of the method that hid something in `containers` for any of `keys`, and each secret with its key."""
-    first, damage = choose(None, model, keys, recipient), None
-    for method in map(_named, METHODS) if model is None else [first]:
-        found = []
-        for key in keys:
-            try:
-                found += [(key, secret) for secret in method.reveal(containers, key) or []]
-            except NothingHiddenError as error:
-                damage = error
-        if found:
-            return method.name, found
-        if damage:
-            raise damage
-    raise NothingHiddenError(f"nothing here for {'this key' if len(keys) == 1 else 'these keys'}")
+    first, nothing = (
+        choose(None, model, keys, recipient),
+        f"nothing here for {'these keys' if keys[1:] else 'this key'}",
+    )
+    for method in (_named(name, max_pixels) for name in METHODS) if model is None else [first]:
+        try:
+            if found := _found(method, containers, keys):
+                return method.name, found
+        except MissingRuntimeError as error:
+            if model is not None:
+                raise
+            raise NothingHiddenError(f"{nothing} by sealed or robust, and {error.args[0]}", hint=error.hint) from error
+    raise NothingHiddenError(nothing)
 
 
-def _named(name: str) -> Method:
-    return _Sealed() if name == "sealed" else _shipped(name)
+def _found(
+    method: Method, containers: list[Pixels], keys: Sequence[Key | None]
+) -> list[tuple[Key | None, FoundSecret]]:
+    """One key's damaged secret does not stand in the way of another's whole one."""
+    found, damage = [], None
+    for key in keys:
+        try:
+            found += [(key, secret) for secret in method.reveal(containers, key) or []]
+        except NothingHiddenError as error:
+            damage = error
+    if damage and not found:
+        raise damage
+    return found
 
 
-def _shipped(name: str) -> KeyedMethod:
-    from underprint.hiding.udh import keyed_methods, model_file
+def _named(name: str, max_pixels: int = MAX_PIXELS) -> Method:
+    return _shipped(name, max_pixels) if name in UDH_METHODS else _Robust() if name == "robust" else _Sealed()
 
-    earlier = [_shipped(other) for other in METHODS[1 : METHODS.index(name)]]
-    return keyed_methods.for_model(name, model_file.shipped(name), earlier)
+
+def _shipped(name: str, max_pixels: int) -> KeyedMethod:
+    from underprint.hiding.udh import keyed_methods
+
+    earlier = [_shipped(other, max_pixels).find for other in UDH_METHODS[: UDH_METHODS.index(name)]]
+    return keyed_methods.for_model(name, model_file.shipped(name), [robust.is_in, *earlier], max_pixels)
 
 
 def _from_file(path: StrPath, recipient: int) -> Method:
-    from underprint.hiding.udh import keyed_methods, model_file, paper_method
+    from underprint.hiding.udh import keyed_methods, paper_method
 
     model = model_file.load(path)
     if isinstance(model.spec, model_file.PaperSpec):

@@ -12,7 +12,7 @@ import numpy as np
 
 from underprint import pictures
 from underprint.errors import CapacityError, PictureError
-from underprint.hiding.contents import MAX_FILE_BYTES, FoundSecret, Secret, SecretFile
+from underprint.hiding.contents import MAX_FILE_BYTES, FoundSecret, Recipient, Secret, SecretFile, lost_detail
 from underprint.hiding.names import MAX_NAME_BYTES, safe_name
 from underprint.pictures import Pixels, Raster
 from underprint.pictures.operations import Size, resized, size_of
@@ -29,14 +29,61 @@ _AVIF_BOXES = (
     b"\4\1\2\x83\4\0\0\1\0mdat\x12\0\n\t8\x15\x7f\xfd\xa4\x044\x1a@2"
 )
 _RAW_DEFLATE = -15
+_STORED_BLOCK, _STORED_BLOCK_HEADER = 16000, 5  # what zlib adds to bytes that do not compress
 _CHUNK_BYTES = 2**20
 _LOWEST_QUALITY, _HIGHEST_QUALITY = 8, 99
 _SAMPLE_PIXELS, _SAMPLE_ROWS = 2**17, 32
 _MAX_SIDE, _MIN_PIXELS = 16383, 16 * 16
+_PIXELS_PER_BYTE = 128  # no photo is worth coding at under a sixteenth of a bit per pixel
 _QUICK_PIXELS = 2**20
 _JPEG_BITS_PER_PIXEL = 3
 _USUAL_SLOPE = 0.035  # how the logarithm of the size grows with each point of quality
 _FULL_ENOUGH = 0.94
+
+
+def pack_all(
+    recipient: Recipient,
+    most: int,
+    budget: Callable[[int, int], int] | None = None,
+    *,
+    remedy: str,
+    pixels_per_byte: int = _PIXELS_PER_BYTE,
+) -> bytes:
+    """Files take what they need of `most` bytes; pictures share the rest by area, and pass on what they spare.
+
+    Args:
+        budget: fewer bytes to fill, given the files' packed size and the pictures' pixels.
+        remedy: what the user can do if a file does not fit.
+        pixels_per_byte: a picture with more is shrunk first.
+    """
+    packed: dict[int, bytes] = {}
+    pixels: dict[int, Pixels] = {}
+    for index, secret in enumerate(recipient.secrets):
+        left = most - sum(map(len, packed.values()))
+        if not isinstance(secret, SecretFile):
+            pixels[index] = secret
+        elif file := pack_file(secret, left):
+            packed[index] = file
+        else:
+            raise _too_large(secret, left, remedy)
+    areas = {index: math.prod(size_of(picture)) for index, picture in pixels.items()}
+    total = budget(sum(map(len, packed.values())), sum(areas.values())) if budget else most
+    for index in sorted(areas, key=areas.__getitem__):
+        share = (total - sum(map(len, packed.values()))) * areas[index] // sum(areas.values())
+        packed[index], stored = pack_picture(pixels[index], share, pixels_per_byte)
+        if stored:
+            recipient.losses.append(lost_detail(pixels[index], stored))
+        del areas[index]
+    return b"".join(packed[index] for index in sorted(packed))
+
+
+def _too_large(file: SecretFile, budget: int, remedy: str) -> CapacityError:
+    name = safe_name(file.name)
+    overhead = _SHAPE.size + len(name.encode()) + _STORED_BLOCK_HEADER * (1 + budget // _STORED_BLOCK)
+    return CapacityError(
+        f"{name or 'the secret'} is too large: {max(budget - overhead, 0)} bytes would fit, or more if they compress",
+        hint=remedy,
+    )
 
 
 def pack_file(file: SecretFile, budget: int) -> bytes | None:
@@ -52,12 +99,11 @@ def pack_file(file: SecretFile, budget: int) -> bytes | None:
     return bytes(packed) if len(packed) <= budget else None
 
 
-def pack_picture(pixels: Pixels, budget: int) -> tuple[bytes, Size | None]:
+def pack_picture(pixels: Pixels, budget: int, pixels_per_byte: int = _PIXELS_PER_BYTE) -> tuple[bytes, Size | None]:
     """The best of `pixels` that fits, and the size at which it is compressed; None if it fits without loss."""
     height, width, channels = pixels.shape
     shape = _SHAPE.pack(channels, height, width)
-    # No photo is worth coding at under a sixteenth of a bit per pixel.
-    scale = min(1, _MAX_SIDE / max(height, width), math.sqrt(max(budget, 0) * 128 / (height * width)))
+    scale = min(1, _MAX_SIDE / max(height, width), math.sqrt(max(budget, 0) * pixels_per_byte / (height * width)))
     if max(height, width) <= _MAX_SIDE and (packed := _fitted(pixels, budget, shape, _lossless, range(1))):
         return packed, None
     while scale == 1 or height * width * scale**2 >= _MIN_PIXELS:

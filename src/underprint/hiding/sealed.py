@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import secrets
 import struct
 from dataclasses import astuple, dataclass
@@ -11,12 +10,11 @@ import numpy as np
 
 from underprint.errors import CapacityError, NothingHiddenError, OptionError, PictureError
 from underprint.hiding import packing
-from underprint.hiding.contents import FoundSecret, Recipient, SecretFile, Share, lost_detail
+from underprint.hiding.contents import FoundSecret, Recipient, Share
 from underprint.hiding.crypto import TAG_BYTES, Cipher
 from underprint.hiding.digits import DigitLayout, Samples, capacity, digits_per_word
 from underprint.keys import Key
 from underprint.pictures import Pixels
-from underprint.pictures.operations import size_of
 
 VERSION = 2
 MAX_RECIPIENTS, MAX_COVERS = 8, 255
@@ -133,28 +131,9 @@ def _budget(rooms: list[int], base: int) -> int:
 
 
 def _packed(recipient: Recipient, rooms: list[int]) -> bytes:
-    """Files take what they need; pictures share the rest by area, smallest first, passing on what they spare."""
-    packed: dict[int, bytes] = {}
-    areas: dict[int, int] = {}
-    most = _budget(rooms, _BASES[-1])
-    for index, secret in enumerate(recipient.secrets):
-        if not isinstance(secret, SecretFile):
-            areas[index] = math.prod(size_of(secret))
-        elif file := packing.pack_file(secret, most - sum(map(len, packed.values()))):
-            packed[index] = file
-        else:
-            raise CapacityError(
-                f"the secret does not compress to the {max(most, 0)} bytes there is room for; use a larger cover"
-            )
-    wanted = sum(map(len, packed.values())) + sum(areas.values()) * _PICTURE_BITS_PER_PIXEL // 8
-    bases = _BASES[1:] if packed else _PICTURE_BASES
-    budget = _budget(rooms, next((base for base in bases if _budget(rooms, base) >= wanted), bases[-1]))
-    for index in sorted(areas, key=areas.__getitem__):
-        share = (budget - sum(map(len, packed.values()))) * areas[index] // sum(areas.values())
-        picture = recipient.secrets[index]
-        assert not isinstance(picture, SecretFile)
-        packed[index], stored = packing.pack_picture(picture, share)
-        if stored:
-            recipient.losses.append(lost_detail(picture, stored))
-        del areas[index]
-    return b"".join(packed[index] for index in sorted(packed))
+    def budget(file_bytes: int, picture_pixels: int) -> int:
+        wanted = file_bytes + picture_pixels * _PICTURE_BITS_PER_PIXEL // 8
+        bases = _BASES[1:] if file_bytes else _PICTURE_BASES
+        return _budget(rooms, next((base for base in bases if _budget(rooms, base) >= wanted), bases[-1]))
+
+    return packing.pack_all(recipient, _budget(rooms, _BASES[-1]), budget, remedy="use a larger cover")

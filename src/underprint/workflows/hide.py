@@ -10,7 +10,8 @@ from underprint import pictures
 from underprint.errors import OptionError
 from underprint.hiding import methods
 from underprint.hiding.contents import Recipient
-from underprint.hiding.files import Cover, Paths, as_paths, check_outputs, check_survives, container_files, read_secret
+from underprint.hiding.covers import LOSSY_FORMATS, Cover, check_survives
+from underprint.hiding.files import Paths, as_paths, check_outputs, container_files, read_secret
 from underprint.keys import Key
 from underprint.pictures import MAX_PIXELS, StrPath
 from underprint.pictures.catalogue import writable
@@ -52,6 +53,7 @@ def hide_file(
     Args:
         secret: one file or several. Of a picture only the pixels are hidden; any other file is hidden exactly.
         key: one key for all the secrets, or a key for each recipient, among whom they are dealt in equal runs.
+        method: by default `sealed`, or `robust` for a lossy format.
         exact: hide pictures byte for byte too, with their metadata.
         allow_loss: go on if a picture would lose frames, transparency, HDR or the like.
         force: replace outputs that exist.
@@ -66,11 +68,13 @@ def hide_file(
     chosen = _method_for(formats, method, model, keys)
     check_outputs(outputs, covers + secrets, force)
 
-    opened = [Cover(pictures.read(path), format) for path, format in zip(covers, formats, strict=True)]
+    opened = [
+        Cover.of(pictures.read(path), format, chosen, allow_loss) for path, format in zip(covers, formats, strict=True)
+    ]
     recipients = [Recipient(each, []) for each in keys]
     for index, path in enumerate(secrets):
         recipients[index * len(keys) // len(secrets)].add(*read_secret(path, path.name, exact, allow_loss))
-    files, left_out = container_files(opened, recipients, chosen, allow_loss)
+    files, left_out = container_files(opened, recipients, chosen)
     for path, data in zip(outputs, files, strict=True):
         pictures.write_atomic(path, data, force)
     return HideResult(chosen.name, outputs, left_out)
@@ -91,13 +95,16 @@ def hide_bytes(
     """As `hide_file`, from the files' contents. No picture of over `max_pixels` is decoded."""
     format = writable(format).name
     chosen = _method_for([format], method, None, [key])
-    opened, recipient = Cover(pictures.read(cover, max_pixels=max_pixels), format), Recipient(key, [])
+    opened = Cover.of(pictures.read(cover, max_pixels=max_pixels), format, chosen, allow_loss)
+    recipient = Recipient(key, [])
     recipient.add(*read_secret(secret, secret_name, exact, allow_loss, max_pixels))
-    (data,), left_out = container_files([opened], [recipient], chosen, allow_loss)
+    (data,), left_out = container_files([opened], [recipient], chosen)
     return Container(data, format, chosen.name, left_out)
 
 
 def _method_for(formats: list[str], name: str | None, model: StrPath | None, keys: list[Key | None]) -> methods.Method:
+    if name is None and model is None and any(format in LOSSY_FORMATS for format in formats):
+        name = "robust"
     chosen = methods.choose(name, model, keys)
     for format in formats:
         check_survives(chosen, format)

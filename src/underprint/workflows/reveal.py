@@ -11,9 +11,9 @@ from underprint import pictures
 from underprint.errors import OptionError
 from underprint.hiding import methods
 from underprint.hiding.contents import Secret, SecretFile, container_pixels
-from underprint.hiding.files import Paths, as_paths, check_outputs, format_of, picture_file
+from underprint.hiding.files import Paths, as_paths, check_outputs, picture_file
 from underprint.keys import Key
-from underprint.pictures import MAX_PIXELS, StrPath
+from underprint.pictures import MAX_PIXELS, StrPath, format_of
 from underprint.pictures.catalogue import SIGNATURE_BYTES, identify, is_misnamed
 
 
@@ -96,7 +96,7 @@ def reveal_bytes(
         pixels.append(container_pixels(pictures.read(data, max_pixels=max_pixels).raster))
         if sum(each[..., 0].size for each in pixels) > max_pixels:
             raise OptionError(f"together, the containers are over the limit of {max_pixels / 10**6:g} megapixels")
-    method, found = methods.search(pixels, keys)
+    method, found = methods.search(pixels, keys, max_pixels=max_pixels)
     if not 1 <= number <= len(found):
         raise OptionError(f"the container holds no secret {number}; its last is number {len(found)}")
     key, chosen = found[number - 1]

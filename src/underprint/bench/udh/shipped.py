@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -11,8 +13,10 @@ import numpy as np
 from underprint.bench.tables import Table
 from underprint.bench.udh import published, speed
 from underprint.bench.udh.camera import MAX_TILT, photograph
+from underprint.bench.udh.large import LargeBench
 from underprint.errors import CapacityError, NothingHiddenError, OptionError
 from underprint.hiding import barcode, hide, hide_for, hide_many, reveal, reveal_many
+from underprint.hiding.contents import COARSE_NOTE
 from underprint.keys import Key
 from underprint.pictures import Pixels, StrPath
 from underprint.pictures.operations import Size, added, resized, size_of, through_jpeg
@@ -39,12 +43,13 @@ def psnr(first: Pixels, second: Pixels) -> float:
 class ShippedBench:
     """Where nothing is revealed, a mid-grey picture is scored, so that a failure cannot flatter a mean."""
 
-    def __init__(self, squares: list[Pixels]) -> None:
-        self.squares, self.draw = squares, np.random.default_rng(0)
+    def __init__(self, squares: list[Pixels], large: LargeBench | None = None) -> None:
+        self.squares, self.large, self.draw = squares, large or LargeBench([]), np.random.default_rng(0)
 
     @classmethod
     def on_folder(cls, folder: StrPath, limit: int | None = None) -> ShippedBench:
-        return cls(load_squares(picture_files(folder), SIDE, limit=limit))
+        files = picture_files(folder)
+        return cls(load_squares(files, SIDE, limit=limit), LargeBench(files, limit))
 
     def tables(self) -> dict[str, Callable[[], Table]]:
         return {
@@ -54,6 +59,8 @@ class ShippedBench:
             "robust": self.robust,
             "screen": self.screen,
             "speed": lambda: speed.against_paper(*next(self._runs(2))),
+            "messenger": self.large.messenger,
+            "large-speed": self.large.speed,
         }
 
     def quality(self) -> Table:
@@ -63,7 +70,9 @@ class ShippedBench:
             for cover, *secrets in self._runs(1 + recipients):
                 addressed = {Key.generate(): secret for secret in secrets}
                 container = hide_for(cover, addressed, method)
-                revealed = [apd(self._revealed(container, key, secret)[0], secret) for key, secret in addressed.items()]
+                revealed = [
+                    apd(self._revealed(container, key, secret).revealed, secret) for key, secret in addressed.items()
+                ]
                 errors.append((apd(container, cover), float(np.mean(revealed))))
             rows.append([method, recipients, *np.mean(errors, 0)])
         return Table("Through a lossless file", ["Method", "Recipients", "Cover APD", "Secret APD"], rows)
@@ -97,13 +106,28 @@ class ShippedBench:
             "blur 3x3, sigma 1": lambda picture, _: cv2.GaussianBlur(picture, (3, 3), 1),
         }
         edits["blur, then JPEG 75"] = lambda picture, _: through_jpeg(cv2.GaussianBlur(picture, (3, 3), 1), 75)
+        edits["resize to 75%"] = lambda picture, _: resized(picture, (len(picture) * 3 // 4,) * 2)
         photos = self._trials("udh-robust", edits, lambda picture: resized(picture, _halved(size_of(picture))))
         codes = self._trials("udh-robust", edits, self._barcode)
         rows = [
-            [name, _found(photos[name]), _mean(psnr, photos[name]), _found(codes[name]), _mean(_bits, codes[name])]
+            [
+                name,
+                _found(photos[name]),
+                _coarse(photos[name]),
+                _mean(psnr, photos[name]),
+                _found(codes[name]),
+                _mean(_bits, codes[name]),
+            ]
             for name in edits
         ]
-        columns = ["Edit", "Photo found, %", "Half-size photo, dB", "Barcode found, %", "Barcode bits right, %"]
+        columns = [
+            "Edit",
+            "Photo found, %",
+            "Only coarse, %",
+            "Half-size photo, dB",
+            "Barcode found, %",
+            "Barcode bits right, %",
+        ]
         return Table("`udh-robust`", columns, rows, _cover_note(photos["cover"] + codes["cover"]))
 
     def screen(self) -> Table:
@@ -130,20 +154,21 @@ class ShippedBench:
             key, secret = Key.generate(), shape(picture)
             try:
                 container = hide(cover, secret, key, method)
-                trials["cover"].append((container, cover, True))
+                trials["cover"].append(_Trial(container, cover))
             except CapacityError:
                 container = cover
             for name, edit in edits.items():
-                revealed, found = self._revealed(edit(container, cover), key, secret)
-                trials[name].append((revealed, secret, found))
+                trials[name].append(self._revealed(edit(container, cover), key, secret))
         return trials
 
     @staticmethod
-    def _revealed(container: Pixels, key: Key, secret: Pixels) -> tuple[Pixels, bool]:
+    def _revealed(container: Pixels, key: Key, secret: Pixels) -> _Trial:
         try:
-            return np.asarray(reveal(container, key)), True
+            with warnings.catch_warnings(record=True, action="always") as warned:
+                revealed = np.asarray(reveal(container, key))
         except NothingHiddenError:
-            return np.full_like(secret, MID_GREY), False
+            return _Trial(np.full_like(secret, MID_GREY), secret, found=False)
+        return _Trial(revealed, secret, coarse=any(str(each.message) == COARSE_NOTE for each in warned))
 
     def _barcode(self, _: Pixels) -> Pixels:
         return barcode.draw(self.draw.bytes(BARCODE_BYTES))
@@ -158,7 +183,11 @@ class ShippedBench:
         return photograph(container, self.squares[self.draw.integers(len(self.squares))], self.draw, tilt)
 
 
-_Trial = tuple[Pixels, Pixels, bool]
+class _Trial(NamedTuple):
+    revealed: Pixels
+    true: Pixels
+    found: bool = True
+    coarse: bool = False
 
 
 def _shifted(shift: int, container: Pixels, _: Pixels) -> Pixels:
@@ -179,13 +208,17 @@ def _bits(revealed: Pixels, secret: Pixels) -> float:
 
 
 def _mean(score: Callable[[Pixels, Pixels], float], trials: list[_Trial]) -> float:
-    return float(np.mean([score(got, true) for got, true, _ in trials]))
+    return float(np.mean([score(trial.revealed, trial.true) for trial in trials]))
 
 
 def _found(trials: list[_Trial]) -> float:
-    return 100 * float(np.mean([found for *_, found in trials]))
+    return 100 * float(np.mean([trial.found for trial in trials]))
+
+
+def _coarse(trials: list[_Trial]) -> float:
+    return 100 * float(np.mean([trial.coarse for trial in trials]))
 
 
 def _cover_note(trials: list[_Trial]) -> str:
-    scores = [psnr(container, cover) for container, cover, _ in trials]
+    scores = [psnr(container, cover) for container, cover, *_ in trials]
     return f"Cover PSNR: {np.mean(scores):.2f} dB on average, and {min(scores):.2f} dB at the least."

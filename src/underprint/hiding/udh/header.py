@@ -23,9 +23,9 @@ MIN_CHIPS = 220
 _FIELD_BITS = (14, 14, 1, 7, 2)
 _FIELD_BYTES, _TAG_BYTES = 5, 4
 _BYTES = NONCE_BYTES + _FIELD_BYTES + _TAG_BYTES
-_CODE = TrellisCode((0o765, 0o671, 0o513, 0o473))
-_STEPS = 8 * _BYTES + _CODE.memory
-_CODED = _STEPS * len(_CODE.generators)
+CODE = TrellisCode((0o765, 0o671, 0o513, 0o473))
+_STEPS = 8 * _BYTES + CODE.memory
+_CODED = _STEPS * len(CODE.generators)
 _LIST_SIZE = 64  # each one tried lets a wrong key through once in 2 ** 32
 
 
@@ -53,13 +53,13 @@ def chips(header: Header, key: Key, model: str, count: int) -> NDArray[np.int8]:
     body = header.nonce + _masked(fields.to_bytes(_FIELD_BYTES), header.nonce, key)
     message = np.unpackbits(np.frombuffer(body + _tag(body, key, model), np.uint8))
     coded_bits, signs = _layout(key, count)
-    sent: NDArray[np.int8] = _CODE.encode(message[None]).ravel()[coded_bits].astype(np.int8) * signs
+    sent: NDArray[np.int8] = CODE.encode(message[None]).ravel()[coded_bits].astype(np.int8) * signs
     return sent
 
 
 def read(reading: Floats, key: Key, model: str) -> Header | None:
     """The likeliest header whose tag holds, given the evidence on a run of chips."""
-    for message, _ in islice(_CODE.ranked(_gathered(reading, key)), _LIST_SIZE):
+    for message, _ in islice(CODE.ranked(_gathered(reading, key)), _LIST_SIZE):
         if header := _opened(message.to_bytes(_BYTES), key, model):
             return header
     return None
@@ -67,7 +67,7 @@ def read(reading: Floats, key: Key, model: str) -> Header | None:
 
 def first_valid(readings: list[Floats], key: Key, model: str) -> tuple[int, Header] | None:
     """The index and header of the first of `readings` whose likeliest header holds; quicker than to `read` each."""
-    messages = _CODE.likeliest(np.stack([_gathered(reading, key) for reading in readings]))
+    messages = CODE.likeliest(np.stack([_gathered(reading, key) for reading in readings]))
     for index, message in enumerate(np.packbits(messages, axis=1)):
         if header := _opened(message.tobytes(), key, model):
             return index, header
@@ -106,4 +106,4 @@ def _layout(key: Key, count: int) -> tuple[NDArray[np.intp], NDArray[np.int8]]:
     """Each chip's coded bit and sign. Bits are dealt one generator at a time, so a short run covers every step."""
     order, signs = shuffle(key, "udh/1/header", count)
     generator, step = np.divmod(order % _CODED, _STEPS)
-    return step * len(_CODE.generators) + generator, signs
+    return step * len(CODE.generators) + generator, signs

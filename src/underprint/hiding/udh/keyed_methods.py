@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 
 from underprint.errors import CapacityError, OptionError, PictureError
-from underprint.hiding.contents import Floats, FoundSecret, Recipient, SecretFile, Share, lost_detail
-from underprint.hiding.udh import lattice, screen_search
+from underprint.hiding.contents import Floats, FoundSecret, Recipient, SecretFile, Share, already_holds, lost_detail
+from underprint.hiding.udh import lattice, screen_search, size_tag
 from underprint.hiding.udh.keyed import MAX_RECIPIENTS, BlockCodec, EncodedSecret, FoundHeader
 from underprint.hiding.udh.model_file import KeyedSpec, Model
 from underprint.keys import Key
@@ -25,15 +25,19 @@ SCREEN_SIZE = (128, 128)
 
 _MARGIN, _LEAST_POWER = 0.02, 6
 
+Finder = Callable[[Pixels, Key], object]
+
 
 @dataclass(frozen=True)
 class KeyedMethod:
-    """The secret is encoded without the cover, and added to it. `earlier` are the methods that `reveal` tries first."""
+    """The secret is encoded without the cover, and added to it. `earlier` look for what `reveal` would find first."""
 
     name: str
     model: Model[KeyedSpec]
-    earlier: Sequence[KeyedMethod] = ()
+    earlier: Sequence[Finder] = ()
+    max_pixels: int = MAX_PIXELS
 
+    needs_opaque_cover = False
     keyed = True
     max_recipients = MAX_RECIPIENTS
 
@@ -83,7 +87,7 @@ class KeyedMethod:
         for index, recipient in enumerate(recipients):
             secret = recipient.secrets[0]
             if isinstance(secret, SecretFile):
-                raise OptionError(f"{self.name} hides only a picture's pixels; use sealed to keep a file exactly")
+                raise OptionError(f"{self.name} hides only a picture's pixels; use sealed or robust for a file")
             if len(recipient.secrets) > 1:
                 raise OptionError(f"{self.name} hides one picture for each key; use sealed for several")
             assert recipient.key is not None
@@ -104,8 +108,8 @@ class KeyedMethod:
     def _check_readable(self, cover: Pixels, container: Pixels, message: EncodedSecret) -> None:
         key, found = message.key, self.find(container, message.key)
         readable = found is not None and found.header.nonce == message.header.nonce
-        if any(method.find(container, key) for method in self.earlier) or (not readable and self.find(cover, key)):
-            raise OptionError("the cover already holds a secret for this key, which gets in the way; use another")
+        if any(find(container, key) for find in self.earlier) or (not readable and self.find(cover, key)):
+            raise already_holds()
         if not readable:
             raise CapacityError(f"the cover is too small or too noisy for {self.name}; use a larger one, or sealed")
 
@@ -113,11 +117,19 @@ class KeyedMethod:
 class JpegMethod(KeyedMethod):
     """Adds a lattice layer, which gives a far better secret for as long as it lasts, and aims at `ROBUST_PSNR`."""
 
+    def reveal(self, containers: list[Pixels], key: Key) -> list[FoundSecret] | None:
+        if (direct := super().reveal(containers, key)) or len(containers) > 1 or containers[0].shape[2] != 3:
+            return direct
+        size = size_tag.original_size(containers[0])
+        if size is None or math.prod(size) > self.max_pixels:
+            return None
+        return super().reveal([cv2.resize(containers[0], size[::-1], interpolation=cv2.INTER_LANCZOS4)], key)
+
     def find(self, container: Pixels, key: Key) -> FoundHeader | None:
         codec = self._codec(size_of(container))
         if not self._takes(container) or not codec.holds(Share()):
             return None
-        on_lattice = codec.header_in(lattice.evidence(container, codec.window_blocks()).T, key)
+        on_lattice = codec.header_in(lattice.soft_chips(container, codec.window_blocks()).T, key)
         return on_lattice or super().find(container, key)
 
     def _container(
@@ -128,7 +140,8 @@ class JpegMethod(KeyedMethod):
             for picture, message in zip(pictures, messages, strict=True)
         ]
         allowed = 255**2 / 10 ** (ROBUST_PSNR / 10)
-        power = (1 - _MARGIN) * allowed - float(np.mean([lattice.mean_square(tier) for tier, _ in layers]))
+        power = (1 - _MARGIN) * allowed - size_tag.MEAN_SQUARE
+        power -= float(np.mean([lattice.mean_square(tier) for tier, _ in layers]))
         while True:
             container = self._layered(cover, codec, messages, layers, math.sqrt(power))
             excess = cv2.norm(container, np.ascontiguousarray(cover), cv2.NORM_L2SQR) / cover.size - allowed
@@ -150,7 +163,7 @@ class JpegMethod(KeyedMethod):
             for message, (tier, _) in zip(messages, layers, strict=True)
         ]
         residual, headers = codec.residual(messages, strength)
-        container = added(cover, residual)
+        container = size_tag.write(added(cover, residual).clip(lattice.HEADROOM, 255 - lattice.HEADROOM))
         for message, header, (tier, content) in zip(messages, headers, layers, strict=True):
             chips = codec.header_chips(header, message.key, message.share, lattice.HEADER_COEFFICIENTS)
             layer = lattice.Lattice(message.key, header.nonce, codec.blocks(message.share), tier)
@@ -185,5 +198,8 @@ class ScreenMethod(KeyedMethod):
         return super()._encoded(recipients, size)
 
 
-def for_model(name: str, model: Model[KeyedSpec], earlier: Sequence[KeyedMethod] = ()) -> KeyedMethod:
-    return {"jpeg": JpegMethod, "screen": ScreenMethod}.get(model.spec.medium, KeyedMethod)(name, model, earlier)
+def for_model(
+    name: str, model: Model[KeyedSpec], earlier: Sequence[Finder] = (), max_pixels: int = MAX_PIXELS
+) -> KeyedMethod:
+    kind = {"jpeg": JpegMethod, "screen": ScreenMethod}.get(model.spec.medium, KeyedMethod)
+    return kind(name, model, earlier, min(max_pixels, MAX_PIXELS))

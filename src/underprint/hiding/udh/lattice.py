@@ -1,8 +1,7 @@
 """The second layer of `udh-robust`: the header and an encrypted, compressed secret, in the parity of luma frequencies.
 
 Each chosen coefficient of JPEG's block DCT is moved to a multiple of its step at some quality. That quality leaves it
-where it is, and a finer one moves it by less than half a step. Unlike a UDH residual, the change depends on the
-cover, which is why the cover does not disturb it.
+where it is, and a finer one moves it by less than half a step.
 """
 
 from __future__ import annotations
@@ -10,19 +9,19 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from underprint.errors import CapacityError
-from underprint.hiding import packing
+from underprint.hiding import packing, parity
+from underprint.hiding.coding import FrameCode, Interleaved
 from underprint.hiding.contents import Floats, FoundSecret
-from underprint.hiding.crypto import TAG_BYTES, Cipher, shuffle
+from underprint.hiding.crypto import TAG_BYTES, Cipher
+from underprint.hiding.parity import BLOCK as BLOCK
+from underprint.hiding.parity import as_blocks
 from underprint.keys import Key
 from underprint.pictures import LUMA, Pixels
 from underprint.trellis import TrellisCode
-
-BLOCK = 8
 
 # Vertical frequency, horizontal frequency and step, finest first, from Table K.1 of ITU-T T.81, which is quality 50.
 _COEFFICIENTS = np.array([
@@ -34,13 +33,10 @@ HEADER_COEFFICIENTS = 2
 STEPS = (_AT_50[:2], _AT_50[:10], _AT_50[:13], np.concatenate([_AT_50[:2], _AT_75[2:]]))
 """The steps of the coefficients in use, by the tier that the header names. The first two carry the header."""
 
-_DCT = cv2.dct(np.eye(BLOCK, dtype=np.float32), flags=cv2.DCT_ROWS).T
-PATTERNS = np.stack([np.outer(_DCT[down], _DCT[across]).ravel() for down, across, _ in _COEFFICIENTS])
+PATTERNS = parity.block_patterns([(down, across) for down, across, _ in _COEFFICIENTS])
 _MID_GREY = 128
-_CODE = TrellisCode((0o171, 0o133))
-_KEPT = np.array([True, True, False, True])  # punctures it to a rate of 2/3
-_FRAME_BITS, _FRAMES_AT_ONCE = 512, 64
-_HEADROOM = 4  # levels kept clear of black and white, where a change would be clipped
+_CODE = FrameCode(TrellisCode((0o171, 0o133)), puncturing=(True, True, False, True))  # a rate of 2/3
+HEADROOM = 4  # levels kept clear of black and white, where a change would be clipped
 _PASSES = 4
 _BLOCKS_AT_ONCE = 2**13
 
@@ -53,27 +49,18 @@ def mean_square(tier: int) -> float:
 def packed(secret: Pixels, blocks: int) -> tuple[int, bytes]:
     """The hardiest tier that holds the best of `secret` that any can, and those bytes; tier 0 if none can."""
     try:
-        content, _ = packing.pack_picture(secret, _room(blocks, len(STEPS) - 1) - TAG_BYTES)
+        content, _ = packing.pack_picture(secret, _room(blocks, len(STEPS) - 1))
     except CapacityError:
         return 0, b""
-    return next(tier for tier in range(1, len(STEPS)) if _room(blocks, tier) - TAG_BYTES >= len(content)), content
+    return next(tier for tier in range(1, len(STEPS)) if _room(blocks, tier) >= len(content)), content
 
 
-def _frames(blocks: int, tier: int) -> tuple[int, int]:
-    """How many frames there are, and the bits in each."""
-    bits = blocks * (len(STEPS[tier]) - HEADER_COEFFICIENTS) * 2 // 3
-    count = max(1, -(-bits // _FRAME_BITS))
-    return count, max(0, bits // count // 2 * 2 - _CODE.memory)
-
-
-def _sent(bits: int) -> NDArray[np.bool_]:
-    """Steps x generators: which signs of a frame of `bits` are written."""
-    return np.resize(_KEPT, (bits + _CODE.memory, len(_CODE.generators)))
+def _chip_count(blocks: int, tier: int) -> int:
+    return blocks * (len(STEPS[tier]) - HEADER_COEFFICIENTS)
 
 
 def _room(blocks: int, tier: int) -> int:
-    count, bits = _frames(blocks, tier)
-    return count * bits // 8
+    return _CODE.capacity(_chip_count(blocks, tier)) - TAG_BYTES
 
 
 @dataclass(frozen=True)
@@ -89,53 +76,40 @@ class Lattice:
         """Move `container`, in place, onto the lattice. `header_chips` is 2 x blocks."""
         wanted = np.hstack([header_chips.T, self._chips(content).reshape(len(self.blocks), -1)])
         for run, where in _runs(container, self.blocks):
-            pixels = _as_blocks(container)[where].reshape(-1, BLOCK**2, 3).clip(_HEADROOM, 255 - _HEADROOM)
-            moved = _moved(pixels.astype(np.float32), wanted[run] < 0, STEPS[self.tier])
-            _as_blocks(container)[where] = moved.reshape(-1, BLOCK, BLOCK, 3)
+            pixels = as_blocks(container)[where].reshape(-1, BLOCK**2, 3).clip(HEADROOM, 255 - HEADROOM)
+            moved = _moved(pixels.astype(np.float32), wanted[run], STEPS[self.tier])
+            as_blocks(container)[where] = moved.reshape(-1, BLOCK, BLOCK, 3)
 
     def read(self, container: Pixels) -> FoundSecret | None:
         """The secret, or None if there is none or it did not survive whole."""
         if not self.tier:
             return None
-        count, bits = _frames(len(self.blocks), self.tier)
-        places, signs = self._layout
-        chips = evidence(container, self.blocks, self.tier)[:, HEADER_COEFFICIENTS:].ravel() * signs
-        sent = _sent(bits)
-        frames = np.zeros((count, *sent.shape), np.float32)
-        frames[:, sent] = chips[places[: count * sent.sum()]].reshape(count, -1)
-        decoded = [_CODE.likeliest(frames[n : n + _FRAMES_AT_ONCE]) for n in range(0, count, _FRAMES_AT_ONCE)]
-        sealed = np.packbits(np.concatenate(decoded))[: _room(len(self.blocks), self.tier)].tobytes()
+        sealed = self._coded.decode(soft_chips(container, self.blocks, self.tier)[:, HEADER_COEFFICIENTS:])
         content = self._cipher.decrypt(sealed)
         return packing.unpack(content, count=1)[0] if content else None
 
     def _chips(self, content: bytes) -> NDArray[np.int8]:
-        places, signs = self._layout
-        chips = signs.copy()
-        if self.tier:
-            count, bits = _frames(len(self.blocks), self.tier)
-            sealed = self._cipher.encrypt(content.ljust(_room(len(self.blocks), self.tier) - TAG_BYTES, b"\0"))
-            frames = np.unpackbits(np.frombuffer(sealed, np.uint8), count=count * bits).reshape(count, bits)
-            coded = _CODE.encode(frames)[:, _sent(bits)].astype(np.int8).ravel()
-            chips[places[: len(coded)]] *= coded
-        return chips
+        if not self.tier:
+            return np.empty(0, np.int8)
+        return self._coded.encode(self._cipher.encrypt(content.ljust(_room(len(self.blocks), self.tier), b"\0")))
 
     @property
     def _cipher(self) -> Cipher:
         return Cipher(self.key, "udh/1/lattice", self.nonce)
 
     @cached_property
-    def _layout(self) -> tuple[NDArray[np.intp], NDArray[np.int8]]:
-        count = len(self.blocks) * (len(STEPS[self.tier]) - HEADER_COEFFICIENTS)
-        return shuffle(self.key, "udh/1/lattice-places", count, self.nonce)
+    def _coded(self) -> Interleaved:
+        chips = _chip_count(len(self.blocks), self.tier)
+        return Interleaved(_CODE, chips, self.key, "udh/1/lattice-places", self.nonce)
 
 
-def evidence(container: Pixels, blocks: NDArray[np.intp], tier: int = 0) -> Floats:
+def soft_chips(container: Pixels, blocks: NDArray[np.intp], tier: int = 0) -> Floats:
     """Blocks x coefficients: positive for an even step, negative for an odd one, and weaker where pixels clip."""
     readings = np.empty((len(blocks), len(STEPS[tier])), np.float32)
     for run, where in _runs(container, blocks):
-        pixels = _as_blocks(container)[where].reshape(-1, BLOCK**2, 3)
+        pixels = as_blocks(container)[where].reshape(-1, BLOCK**2, 3)
         clipped = ((pixels == 0) | (pixels == 255)).sum((1, 2))
-        readings[run] = np.cos(np.pi * _in_steps(pixels, STEPS[tier])) / (1 + clipped[:, None] / 16)
+        readings[run] = parity.soft_chips(_in_steps(pixels, STEPS[tier])) / (1 + clipped[:, None] / 16)
     return readings
 
 
@@ -145,20 +119,14 @@ def _runs(container: Pixels, blocks: NDArray[np.intp]) -> list[tuple[slice, tupl
     return [(run, np.divmod(blocks[run], container.shape[1] // BLOCK)) for run in runs]
 
 
-def _as_blocks(container: Pixels) -> Pixels:
-    """A view of rows x columns x 8 x 8 x 3."""
-    rows, columns = (length // BLOCK for length in container.shape[:2])
-    return container[: rows * BLOCK, : columns * BLOCK].reshape(rows, BLOCK, columns, BLOCK, 3).swapaxes(1, 2)
-
-
 def _in_steps(pixels: Pixels, steps: Floats) -> Floats:
     coefficients: Floats = (pixels @ LUMA - _MID_GREY) @ PATTERNS[: len(steps)].T / steps
     return coefficients
 
 
-def _moved(pixels: Floats, odd: NDArray[np.bool_], steps: Floats) -> Floats:
+def _moved(pixels: Floats, chips: NDArray[np.int8], steps: Floats) -> Floats:
     """Blocks with each coefficient at its nearest odd or even step. Further passes make up for clipping."""
-    targets = np.rint((_in_steps(pixels, steps) - odd) / 2) * 2 + odd
+    targets = parity.nearest(_in_steps(pixels, steps), chips)
     unsettled = np.arange(len(pixels))
     for _ in range(_PASSES):
         change = (targets[unsettled] - _in_steps(pixels[unsettled], steps)) * steps @ PATTERNS[: len(steps)]

@@ -62,6 +62,19 @@ _KINDS = {"keyed": KeyedSpec, "paper": PaperSpec}
 SpecT = TypeVar("SpecT", bound=KeyedSpec | PaperSpec)
 
 
+class MissingRuntimeError(OptionError):
+    """ONNX Runtime has no wheel for some platforms, so it may be absent from an otherwise whole install."""
+
+
+def _runtime() -> Any:
+    try:
+        import onnxruntime  # type: ignore[import-untyped, unused-ignore]
+    except ImportError as error:
+        cause = "the UDH methods need onnxruntime"
+        raise MissingRuntimeError(cause, hint="install it with: pip install onnxruntime") from error
+    return onnxruntime
+
+
 class Model(Generic[SpecT]):
     """A model's description and graphs. Threads may share it."""
 
@@ -72,8 +85,9 @@ class Model(Generic[SpecT]):
 
     def run(self, graph: str, *inputs: Pixels) -> list[Floats]:
         """The outputs of `graph`. Every array is C x H x W."""
+        runtime = _runtime()
         try:
-            session = self._session(graph)
+            session = self._session(runtime, graph)
             feed = {
                 slot.name: np.ascontiguousarray(values[None], np.float32)
                 for slot, values in zip(session.get_inputs(), inputs, strict=False)
@@ -82,9 +96,7 @@ class Model(Generic[SpecT]):
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise OptionError(f"the model cannot be run ({' '.join(str(error).split())[:120]})") from error
 
-    def _session(self, graph: str) -> Any:
-        import onnxruntime  # type: ignore[import-untyped, unused-ignore]
-
+    def _session(self, onnxruntime: Any, graph: str) -> Any:
         with self._lock:
             if graph not in self._sessions:
                 options = onnxruntime.SessionOptions()

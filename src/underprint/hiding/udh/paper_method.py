@@ -28,6 +28,7 @@ class PaperMethod:
     recipient: int = 1
 
     keyed = False
+    needs_opaque_cover = False
 
     @property
     def name(self) -> str:

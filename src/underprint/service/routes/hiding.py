@@ -10,6 +10,7 @@ from pydantic import Field
 
 from underprint.errors import OptionError
 from underprint.hiding import METHODS
+from underprint.hiding.covers import LOSSLESS_FORMATS, LOSSY_FORMATS
 from underprint.service.gate import Caller, Running, gated_router
 from underprint.service.jobs import Made
 from underprint.service.routes.shared import (
@@ -30,10 +31,15 @@ router = gated_router("owners", "Hiding", heavy=True)
 class HideForm(Fields):
     cover: UploadFile
     secret: UploadFile = Field(description="Of a picture only the pixels are hidden; any other file is hidden exactly.")
-    method: str = Field(METHODS[0], json_schema_extra={"enum": list(METHODS)})
+    method: str | None = Field(
+        None,
+        description="By default `sealed`, or `robust` for a lossy format.",
+        json_schema_extra={"enum": list(METHODS)},
+    )
+    format: str = Field("PNG", description=f"The container's: {', '.join(LOSSLESS_FORMATS + LOSSY_FORMATS)}.")
     key: Fingerprint | None = Field(None, description="By default your newest.")
     exact: bool = Field(False, description="Hide a picture byte for byte too, with its metadata.")
-    allow_loss: bool = Field(False, description="Go on if frames or a C2PA signature would be lost.")
+    allow_loss: bool = Field(False, description="Go on if frames, HDR or a C2PA signature would be lost.")
 
 
 class RevealForm(Fields):
@@ -51,7 +57,7 @@ async def _refuse_repeats_but_containers(request: Request) -> None:
 @router.post(
     "/hide",
     dependencies=[Depends(refuse_repeats)],
-    **describes_file("The container, as a PNG.", "`method` and `left_out`"),
+    **describes_file("The container.", "`method` and `left_out`"),
 )
 async def hide(form: Annotated[HideForm, File()], caller: Caller, service: Running) -> Response:
     """Hide a picture, or any file, in a cover picture."""
@@ -63,6 +69,7 @@ async def hide(form: Annotated[HideForm, File()], caller: Caller, service: Runni
         key=(await own_keys(service, caller, form.key))[0].key,
         secret_name=form.secret.filename or "",
         method=form.method,
+        format=form.format,
         exact=form.exact,
         allow_loss=form.allow_loss,
         max_pixels=service.settings.limits.megapixels * 10**6,
