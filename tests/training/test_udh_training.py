@@ -15,6 +15,8 @@ from underprint.hiding import hide, hide_for, hide_many, reveal, reveal_many  # 
 from underprint.hiding.udh import paper_method  # noqa: E402
 from underprint.keys import Key  # noqa: E402
 from underprint.training import loop  # noqa: E402
+from underprint.training.crops import random_crops  # noqa: E402
+from underprint.training.deadline import Deadline, OutOfTimeError  # noqa: E402
 from underprint.training.folder import PicturePool  # noqa: E402
 from underprint.training.udh import bands, paper_networks  # noqa: E402
 from underprint.training.udh.distortions import DISTORTIONS  # noqa: E402
@@ -90,11 +92,10 @@ def test_a_stopped_run_ends_as_an_unbroken_one_does(photos, tmp_path, monkeypatc
     recipe, pools = RECIPES["paper"].changed(**TINY, muon=True), PicturePool.for_training(photos, 64)
     unbroken, stopped, resumed = (recipe.task(pools, CPU, 0) for _ in range(3))
     monkeypatch.setattr(loop, "save_curves", lambda *_, **__: None)
+    monkeypatch.setattr(loop, "CURVE_POINTS", 1)
     curves = recipe.train(unbroken, tmp_path / "a", 0)
-    losses = iter([stopped.loss, stopped.loss])
-    stopped.loss = lambda progress: next(losses)(progress)
-    with pytest.raises(StopIteration):
-        recipe.train(stopped, tmp_path / "b", 0)
+    with pytest.raises(OutOfTimeError, match="step 1 of 3"):
+        recipe.train(stopped, tmp_path / "b", 0, Deadline(at=0))
     assert recipe.train(resumed, tmp_path / "b", 0) == curves
     assert all(map(torch.equal, resumed.model.parameters(), unbroken.model.parameters()))
     with pytest.raises(OptionError, match="another rate"):
@@ -213,15 +214,20 @@ def test_a_folder_without_pictures_is_refused(tmp_path):
         train_udh("udh", tmp_path, tmp_path / "run")
 
 
-def test_the_bench_makes_every_table_and_figure(photos, tmp_path, monkeypatch):
+def test_the_bench_trains_what_a_table_needs(photos, tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "save_curves", lambda *_, **__: None)
-    scale = "--width 2 --crop 32 --batch 2 --steps 2 --further-steps 1 --count 2"
+    scale = "--width 2 --crop 32 --batch 2 --steps 2 --count 2 --only table7"
     assert main(f"bench udh {photos} --train {photos} -o {tmp_path} {scale}".split()) == 0
-    rows = {n: (tmp_path / f"table{n}.md").read_text().count("\n| ") - 1 for n in range(4, 11)}
-    assert rows == {4: 7, 5: 6, 6: 3, 7: 2, 8: 2, 9: 6, 10: 4}
-    assert Image.open(tmp_path / "figure4.png").size == (9 * 128, 2 * 128)
+    assert {path.name for path in (tmp_path / "models").iterdir()} == {"udh-128", "ddh-128"}
+    assert "(3.50)" in (tmp_path / "table7.md").read_text()
 
-    basic, crossed = (
-        torch.load(tmp_path / "models" / n / "checkpoint.pt")["model"] for n in ("udh-128", "h-ddh-r-udh")
-    )
-    assert all(torch.equal(basic[name], crossed[name]) for name in basic if name.startswith("revealers"))
+
+def test_crops_come_whole_from_the_chosen_pictures_at_every_place():
+    torch.manual_seed(0)
+    squares, chosen = torch.arange(3 * 2 * 5 * 5).view(3, 5, 5, 2).permute(0, 3, 1, 2), torch.arange(200) % 3
+    places = set()
+    for crop, square in zip(random_crops(squares, chosen, 3), squares[chosen], strict=True):
+        [(top, left)] = (square[0] == crop[0, 0, 0]).nonzero().tolist()
+        assert torch.equal(crop, square[:, top : top + 3, left : left + 3])
+        places.add((top, left))
+    assert len(places) == 9

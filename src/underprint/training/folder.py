@@ -11,6 +11,7 @@ from torch import Tensor
 
 from underprint.errors import OptionError
 from underprint.pictures import Pixels, StrPath
+from underprint.training.crops import random_crops
 from underprint.training.squares import load_squares, picture_files
 
 MEMORY_BYTES = 2 * 2**30
@@ -52,13 +53,13 @@ class PicturePool:
     def __len__(self) -> int:
         return len(self.squares)
 
-    def batch(self, count: int, crop: int, device: torch.device) -> Tensor:
+    def to(self, device: torch.device) -> PicturePool:
+        """This pool on `device`, so that no batch has to be copied there."""
+        return PicturePool(self.squares.to(device))
+
+    def batch(self, count: int, crop: int) -> Tensor:
         """Random crops, mirrored and transposed at random, as floats from 0 to 255."""
-        corners = torch.randint(self.squares.shape[2] - crop + 1, (count, 2)).tolist()
-        chosen = torch.randint(len(self), (count,)).tolist()
-        crops = torch.stack(
-            [self.squares[n, :, y : y + crop, x : x + crop] for n, (y, x) in zip(chosen, corners, strict=True)]
-        )
+        crops = random_crops(self.squares, torch.randint(len(self), (count,), device=self.squares.device), crop)
         mirror, transpose = (torch.rand(2) < 0.5).tolist()
         crops = crops.flip(3) if mirror else crops
-        return (crops.transpose(2, 3) if transpose else crops).to(device, torch.float32)
+        return (crops.transpose(2, 3) if transpose else crops).float()

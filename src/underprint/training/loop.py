@@ -14,9 +14,11 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
+from underprint.atomic import write_whole
 from underprint.errors import OptionError
-from underprint.pictures import write_atomic
+from underprint.pictures.storage import cannot_write
 from underprint.training.curves import Curves, save_curves
+from underprint.training.deadline import NEVER, Deadline, OutOfTimeError
 
 CHECKPOINT = "checkpoint.pt"
 CURVE_POINTS = 20
@@ -43,34 +45,43 @@ class Task(Protocol):
         """Figures on held-out pictures, for the curves."""
 
 
-def train(task: Task, steps: int, folder: Path, settings: Mapping[str, object], *, seed: int = 0) -> Curves:
+def train(
+    task: Task, steps: int, folder: Path, settings: Mapping[str, object], *, seed: int = 0, deadline: Deadline = NEVER
+) -> Curves:
     """Train until step `steps`, going on from `folder`'s checkpoint if it was made with the same `settings`.
 
     Each step is seeded by its number, so a run that was stopped ends with the weights of one that was not.
+
+    Raises:
+        OutOfTimeError: `deadline` passed first. At least one step is taken, so repeated calls always finish.
     """
     optimizers = task.optimizers()
     full_rates = [group["lr"] for group in _groups(optimizers)]
-    done, curves = 0, Curves()
+    done, curves, losses = 0, Curves(), []
     if state := _checkpoint(folder, settings):
-        done, curves = state["step"], state["curves"]
+        done, curves, losses = state["step"], state["curves"], state.get("losses", [])
         task.model.load_state_dict(state["model"])
         for optimizer, saved in zip(optimizers, state["optimizers"], strict=True):
             optimizer.load_state_dict(saved)
-    saved_at, losses = time.monotonic(), []
+    saved_at = time.monotonic()
     with tqdm(range(done + 1, steps + 1), folder.name, steps, initial=done, unit="step", disable=None) as progress:
         for step in progress:
             torch.manual_seed(seed * 2**24 + step)
             for group, full_rate in zip(_groups(optimizers), full_rates, strict=True):
                 group["lr"] = full_rate * task.rate(step, steps)
             losses.append(_step(task, optimizers, (step - 1) / steps))
-            on_curve = step == steps or step % math.ceil(steps / CURVE_POINTS) == 0
-            if on_curve:
+            if step == steps or step % math.ceil(steps / CURVE_POINTS) == 0:
                 curves.append({"step": step, "loss": sum(losses) / len(losses), **_validated(task)})
                 progress.set_postfix(curves[-1])
                 losses.clear()
-            if on_curve or time.monotonic() - saved_at > SAVE_SECONDS:
-                _save(folder, task, optimizers, {"settings": dict(settings), "step": step, "curves": curves})
+                save_curves(curves, folder, plot=False)
+            stopping = step < steps and deadline.passed
+            if stopping or step == steps or time.monotonic() - saved_at >= SAVE_SECONDS:
+                progress_so_far = {"settings": dict(settings), "step": step, "curves": curves, "losses": losses}
+                _save(folder, task, optimizers, progress_so_far)
                 saved_at = time.monotonic()
+            if stopping:
+                raise OutOfTimeError(f"{folder.name} is at step {step:,} of {steps:,}")
     task.model.eval()
     save_curves(curves, folder, plot=True)
     return curves
@@ -103,8 +114,12 @@ def _save(folder: Path, task: Task, optimizers: Sequence[torch.optim.Optimizer],
     buffer = io.BytesIO()
     weights = {"model": task.model.state_dict(), "optimizers": [optimizer.state_dict() for optimizer in optimizers]}
     torch.save(state | weights, buffer)
-    write_atomic(folder / CHECKPOINT, buffer.getvalue(), force=True)
-    save_curves(state["curves"], folder, plot=False)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        # A key's checkpoint is key material, so only its owner may read it, from the moment that it exists.
+        write_whole(folder / CHECKPOINT, buffer.getvalue(), replace=True, mode=0o600)
+    except OSError as error:
+        raise cannot_write(folder / CHECKPOINT, error) from error
 
 
 def _checkpoint(folder: Path, settings: Mapping[str, object]) -> dict[str, Any] | None:

@@ -13,6 +13,7 @@ from torch import Tensor
 from underprint.errors import OptionError
 from underprint.pictures import StrPath
 from underprint.stats.normality import BATCH
+from underprint.training.crops import random_crops
 from underprint.training.folder import PicturePool
 
 HELD_OUT = range(1000, 5001)
@@ -54,6 +55,9 @@ class Photos:
         greys = [cv2.cvtColor(square, cv2.COLOR_RGB2GRAY) for square in self.squares.permute(0, 2, 3, 1).numpy()]
         return Photos(torch.from_numpy(np.stack(greys))[:, None], self.side)
 
+    def to(self, device: torch.device) -> Photos:
+        return Photos(self.squares.to(device), self.side)
+
     def centres(self) -> Tensor:
         """Every photo's central crop, uint8."""
         start = (self.squares.shape[2] - self.side) // 2
@@ -61,13 +65,8 @@ class Photos:
 
     def random_crops(self, chosen: Tensor) -> Tensor:
         """A crop of each of the `chosen` photos, mirrored at random, uint8."""
-        corners = torch.randint(self.squares.shape[2] - self.side + 1, (len(chosen), 2)).tolist()
-        crops = [
-            self.squares[index, :, top : top + self.side, left : left + self.side]
-            for index, (top, left) in zip(chosen.tolist(), corners, strict=True)
-        ]
-        mirrored = (torch.rand(len(crops)) < 0.5).tolist()
-        return torch.stack([crop.flip(2) if mirror else crop for crop, mirror in zip(crops, mirrored, strict=True)])
+        crops = random_crops(self.squares, chosen, self.side)
+        return torch.where(torch.rand(len(crops), 1, 1, 1, device=crops.device) < 0.5, crops.flip(3), crops)
 
 
 def as_views(crops: Tensor) -> Tensor:

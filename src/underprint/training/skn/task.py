@@ -33,7 +33,7 @@ def variance_loss(outputs: Tensor) -> Tensor:
 
 @dataclass(frozen=True)
 class KeyTask:
-    """What the training loop needs. Both sets of photos have the model's channels."""
+    """What the training loop needs. Both sets of photos have the model's channels, and are on its device."""
 
     model: Model
     recipe: Recipe
@@ -49,8 +49,8 @@ class KeyTask:
         return min(step / _WARM_UP_STEPS, 1 - (step - 1) / steps)
 
     def loss(self, progress: float) -> Tensor:
-        chosen = torch.randperm(len(self.training))[: self.recipe.batch]
-        views = as_views(self.training.random_crops(chosen).to(self.model.device))
+        chosen = torch.randperm(len(self.training), device=self.model.device)[: self.recipe.batch]
+        views = as_views(self.training.random_crops(chosen))
         outputs = self.model(views, fast=True)
         loss = wasserstein_loss(outputs) + self.recipe.variance_weight * variance_loss(outputs)
         if self.recipe.marking_weight:

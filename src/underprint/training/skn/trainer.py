@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import os
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +15,7 @@ from underprint.keys import Key
 from underprint.keys.trained import TrainedKey
 from underprint.pictures import StrPath, write_atomic
 from underprint.stats.normality import Normality
+from underprint.training.deadline import NEVER, Deadline
 from underprint.training.loop import CHECKPOINT, train
 from underprint.training.skn.photos import Photos, as_views
 from underprint.training.skn.recipes import PRESETS, Recipe
@@ -60,15 +59,17 @@ def train_key(
     return Trained(key, normality, folder)
 
 
-def train_model(recipe: Recipe, training: Photos, held_out: Photos, folder: Path, device: torch.device) -> Model:
+def train_model(
+    recipe: Recipe, training: Photos, held_out: Photos, folder: Path, device: torch.device, deadline: Deadline = NEVER
+) -> Model:
     """The finished network of the run in `folder`, which is started or resumed as need be."""
     steps = recipe.steps_for(len(training))
     settings = dataclasses.asdict(dataclasses.replace(recipe, steps=steps))
     settings["folder of pictures"] = training.digest()
-    with torch.random.fork_rng(devices=[]), _private_files():
+    with torch.random.fork_rng(devices=[]):
         model = Model.drawn_from(Key.generate(), recipe.design).placed(device)
-        training = training.with_channels(model.channels)
-        train(KeyTask(model, recipe, training, held_out.with_channels(model.channels)), steps, folder, settings)
+        training, held_out = (photos.with_channels(model.channels).to(device) for photos in (training, held_out))
+        train(KeyTask(model, recipe, training, held_out), steps, folder, settings, deadline=deadline)
         model.frozen()
         if recipe.calibrated:
             torch.manual_seed(0)
@@ -76,13 +77,3 @@ def train_model(recipe: Recipe, training: Photos, held_out: Photos, folder: Path
             outputs = torch.cat([model.outputs(as_views(training.random_crops(chosen))) for chosen in rounds])
             model.calibration.fit(outputs.to(device))
     return model
-
-
-@contextlib.contextmanager
-def _private_files() -> Iterator[None]:
-    """A checkpoint is key material, so only its owner may read it, from the moment that it exists."""
-    before = os.umask(0o077)
-    try:
-        yield
-    finally:
-        os.umask(before)

@@ -15,6 +15,7 @@ from underprint.backend.pytorch import pick_device
 from underprint.errors import OptionError
 from underprint.pictures import StrPath, write_atomic
 from underprint.training.curves import Curves
+from underprint.training.deadline import NEVER, Deadline
 from underprint.training.folder import PicturePool
 from underprint.training.loop import train
 from underprint.training.udh.distortions import DISTORTIONS
@@ -60,10 +61,10 @@ class Recipe:
             return KeyedTask(self.design, self.effort, pools, device)
         return PaperTask(self.design, self.effort, pools, device)
 
-    def train(self, task: KeyedTask | PaperTask, folder: Path, seed: int) -> Curves:
+    def train(self, task: KeyedTask | PaperTask, folder: Path, seed: int, deadline: Deadline = NEVER) -> Curves:
         """Train `task`, or go on with it. A run may be lengthened, but nothing else about it changed."""
         settings = vars(self.design) | vars(self.effort) | {"seed": seed}
-        return train(task, settings.pop("steps"), folder, settings, seed=seed)
+        return train(task, settings.pop("steps"), folder, settings, seed=seed, deadline=deadline)
 
 
 RECIPES = {

@@ -74,7 +74,8 @@ class HidingTask(ABC):
     pictures_each = (1, 1)
 
     def __init__(self, effort: Effort, pools: tuple[PicturePool, PicturePool], device: torch.device) -> None:
-        self.effort, (self.pool, self.held_out), self.device = effort, pools, device
+        self.effort, self.device = effort, device
+        self.pool, self.held_out = (pool.to(device) for pool in pools)
 
     @abstractmethod
     def shaped(self, covers: Tensor, secrets: Tensor) -> tuple[Tensor, Tensor]:
@@ -92,8 +93,7 @@ class HidingTask(ABC):
     def draw(self, count: int) -> tuple[Tensor, Tensor]:
         crop = self.effort.crop
         covers, secrets = (
-            self.pool.batch(count * each, crop, self.device).reshape(count, -1, crop, crop)
-            for each in self.pictures_each
+            self.pool.batch(count * each, crop).reshape(count, -1, crop, crop) for each in self.pictures_each
         )
         return self.shaped(covers, secrets)
 
@@ -189,7 +189,7 @@ class KeyedTask(HidingTask):
     ) -> None:
         super().__init__(effort, pools, device)
         self.design, self.model = design, KeyedHiding(design)
-        squares = self.pool.squares[torch.randint(len(self.pool), (2, START_PICTURES))].float()
+        squares = self.pool.squares[torch.randint(len(self.pool), (2, START_PICTURES))].cpu().float()
         self.model.start_from(*self.shaped(*squares))
         self.model.to(device)
         for module in self.model.modules():
@@ -216,7 +216,7 @@ class KeyedTask(HidingTask):
         """Half the covers are replaced by ones at half scale, where colour is whole; all get their colour sharpened."""
         crop, half = self.effort.crop, len(covers) // 2
         if half and 2 * crop <= self.effort.side:
-            covers = torch.cat([covers[half:], shrunk(self.pool.batch(half, 2 * crop, self.device), 2)])
+            covers = torch.cat([covers[half:], shrunk(self.pool.batch(half, 2 * crop), 2)])
         detail = covers - blur(covers, 0.8)
         colour = detail - detail.mean(1, keepdim=True)
         # Another picture's colour detail stands for the part that a cover's own luma does not predict.
