@@ -6,6 +6,7 @@ SUBJECTS = {
     "batches": "folders and ledgers at scale",
     "service": "the service under load, beside the library",
     "skn": "trained keys, and the SKN paper's tables",
+    "gpu": "all that needs a GPU, in pieces of a few minutes",
     "show": "print the tables in result files",
 }
 EXAMPLES = """\

@@ -10,7 +10,7 @@ import math
 import os
 import platform
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
@@ -35,7 +35,7 @@ class Results:
     """
 
     command: str
-    machine: dict[str, object]
+    machine: Mapping[str, object]
     versions: dict[str, str]
     tables: dict[str, Table] = field(default_factory=dict)
 

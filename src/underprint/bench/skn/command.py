@@ -1,6 +1,7 @@
 """Reproduce the SKN paper, and print Markdown tables with its figures beside ours.
 
-The tables are optimisers, false_positives, table6 to table12, figure6 to figure8, robustness and security.
+The tables are normality, optimisers, false_positives, table6 to table12, figure6 to figure8, robustness, security
+and collusion.
 The networks that they need are trained on the way and kept in the output folder, so a second run starts from there.
 """
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 import numpy as np
 from scipy import stats
 
@@ -35,15 +37,24 @@ def _moments(normality: Normality) -> tuple[tuple[float, float], ...]:
     return tuple((float(each.mean()), float(each.std())) for each in entries)
 
 
+def normality(study: Study) -> Table:
+    """Table 7 for the key's network alone, which needs no other to be trained."""
+    return _passes("Normality", {"Ours": held_out_outputs(study.model, study.photos[1])}, study.scale())
+
+
 def table7(study: Study) -> Table:
+    return _passes("Table 7", study.held_out, study.scale())
+
+
+def _passes(title: str, networks: Mapping[str, Samples], note: str) -> Table:
     rows = []
-    for name, outputs in study.held_out.items():
+    for name, outputs in networks.items():
         tests = Normality.of(outputs)
         passes = tests.normal, tests.zero_mean, tests.identity_covariance_as_printed, tests.identity_covariance
         rows.append([name, *(f"{each:.0%}" for each in (*passes, tests.standard_normal))])
     rows += [[name, *(f"{each:.0%}" for each in passes), "", ""] for name, passes in published.TABLE_7.items()]
     columns = ["Network", "Normal", "Zero mean", "Identity, as printed", "Identity, corrected", "Standard normal"]
-    return Table("Table 7: shares of dimensions and batches that pass", columns, rows, study.scale())
+    return Table(f"{title}: shares of dimensions and batches that pass", columns, rows, note)
 
 
 def figure6(study: Study) -> Table:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from underprint.bench.skn import baseline
 from underprint.bench.skn.marks import OPTIMISERS, PAPER_PSNR, Marks, signatures_for
@@ -22,6 +23,7 @@ from underprint.keys.signatures import Form
 from underprint.keys.trained import TrainedKey
 from underprint.pictures import Raster, StrPath
 from underprint.stats.normality import Samples
+from underprint.training.deadline import NEVER, Deadline
 from underprint.training.skn.photos import Photos
 from underprint.training.skn.recipes import Recipe
 from underprint.training.skn.report import held_out_outputs
@@ -31,6 +33,10 @@ from underprint.watermark.trained.model import Model
 
 RIVALS = 4
 _RIVAL_SHARE_OF_STEPS = 0.2
+
+
+def rasters_of(crops: Tensor) -> list[Raster]:
+    return [Raster(np.ascontiguousarray(crop)) for crop in crops.permute(0, 2, 3, 1).numpy()]
 
 
 @dataclass
@@ -51,6 +57,7 @@ class Study:
     unseen: Sequence[Path] = ()
     count: int | None = None
     with_baseline: bool = True
+    deadline: Deadline = NEVER
     _marks: dict[tuple[object, ...], Marks] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -60,8 +67,7 @@ class Study:
             need_extra("baselines", "the baseline, which --no-baseline leaves out,")
 
     def rasters_in(self, folder: StrPath) -> list[Raster]:
-        crops = Photos.from_folder(folder, self.recipe.design.side, self.count).centres()
-        return [Raster(np.ascontiguousarray(crop)) for crop in crops.permute(0, 2, 3, 1).numpy()]
+        return rasters_of(Photos.from_folder(folder, self.recipe.design.side, self.count).centres())
 
     @cached_property
     def rasters(self) -> list[Raster]:
@@ -132,4 +138,4 @@ class Study:
         )
 
     def _trained(self, name: str, recipe: Recipe) -> Model:
-        return train_model(recipe, *self.photos, self.folder / name, self.device)
+        return train_model(recipe, *self.photos, self.folder / name, self.device, self.deadline)

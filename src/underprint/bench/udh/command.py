@@ -1,8 +1,9 @@
 """Measure hiding on a folder of pictures, and print Markdown tables.
 
 Alone, it measures the shipped methods: quality, shapes, noise, robust, screen, speed.
-With --train, it trains the paper's networks and gives the supplement's table4 to table10, figures, recipients and
-barcodes. At the paper's own scale, the default, that needs a GPU. Finished models are kept in the output folder.
+With --train, it trains the paper's networks and gives basic, the supplement's table4 to table10, figures, recipients
+and barcodes. At the paper's own scale, the default, that needs a GPU.
+Finished models are kept in the output folder.
 """
 
 from __future__ import annotations

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -14,6 +14,7 @@ from underprint.bench.tables import Table
 from underprint.bench.udh import figures, published
 from underprint.pictures import StrPath
 from underprint.training.curves import Curves
+from underprint.training.deadline import NEVER, Deadline
 from underprint.training.folder import PicturePool
 from underprint.training.udh import distortions
 from underprint.training.udh.distortions import stored
@@ -40,14 +41,17 @@ class Study:
         further_steps: int | None,
         device: torch.device,
         limit: int | None,
+        deadline: Deadline = NEVER,
     ) -> None:
         self.folder, self.scale, self.further_steps, self.device = folder, scale, further_steps, device
-        self._pools = cache(lambda side: PicturePool.for_training(training, side))
+        self._deadline = deadline
+        self._pools = cache(lambda side: [pool.to(device) for pool in PicturePool.for_training(training, side)])
         self._tests = cache(lambda side: PicturePool.from_folder(testing, side, limit=limit))
         self._trained: dict[str, tuple[PaperTask, Curves]] = {}
 
     def tables(self) -> dict[str, Callable[[], Table]]:
         return {
+            "basic": self.basic_models,
             "table5": self.channel_influence,
             "table7": self.shifted_covers,
             "table8": self.noisy_containers,
@@ -60,18 +64,26 @@ class Study:
             "barcodes": self.barcodes,
         }
 
+    def basic_models(self) -> Table:
+        """The rows of Table 4 whose models every other table starts from."""
+        basic = [row for row in published.ARCHITECTURES if (_design_of(row), row.side) in _BASIC]
+        return self._architectures("UDH and DDH", basic[::-1])
+
     def architectures(self) -> Table:
+        return self._architectures("Table 4: architectures", published.ARCHITECTURES)
+
+    def _architectures(self, title: str, theirs_by_row: Sequence[published.Architecture]) -> Table:
         rows = []
-        for row in published.ARCHITECTURES:
+        for row in theirs_by_row:
             name = f"{row.architecture}{'-full' * row.full_unet}-{row.side}"
-            task = self._task(name, PaperDesign(row.architecture, full_unet=row.full_unet), row.side)
+            task = self._task(name, _design_of(row), row.side)
             alone = self._secret_apd(task, on_cover=lambda covers: torch.full_like(covers, _NO_COVER))
             ours = [*self._scores(task), alone if row.residual_apd else "n/a"]
             theirs = [row.cover_apd, row.secret_apd, row.residual_apd or "n/a"]
             label = [row.architecture.upper(), "full" if row.full_unet else "simplified", row.side]
             rows.append([*label, *map(_beside, ours, theirs)])
         columns = ["H", "U-Net", "Side", "Cover APD", "Secret APD", "Secret APD, residual alone"]
-        return Table("Table 4: architectures", columns, rows)
+        return Table(title, columns, rows)
 
     @torch.no_grad()
     def channel_influence(self) -> Table:
@@ -206,7 +218,7 @@ class Study:
                 task.model.start_from(start)
             if fixed_revealers:
                 task.model.fix_revealers(fixed_revealers)
-            self._trained[name] = task, recipe.train(task, self.folder / "models" / name, seed=0)
+            self._trained[name] = task, recipe.train(task, self.folder / "models" / name, 0, self._deadline)
         return self._trained[name][0]
 
     def _effort(self, design: PaperDesign, side: int, steps: int | None) -> Effort:
@@ -246,6 +258,10 @@ class Study:
 
 
 _BASIC = [(PaperDesign("udh"), SIDE), (PaperDesign("ddh"), SIDE)]
+
+
+def _design_of(row: published.Architecture) -> PaperDesign:
+    return PaperDesign(row.architecture, full_unet=row.full_unet)
 
 
 def _beside(ours: object, theirs: object) -> str:

@@ -40,7 +40,7 @@ EXAMPLES = """\
 _DEFAULT_PARTS = ("robustness", "quality", "speed", "calibration")
 _ATTACKS = ("forgery", "removal", "regeneration")
 _PARTS = (*_DEFAULT_PARTS, "capacity", "attribution", "startup", "lone-keys", *_ATTACKS)
-_DEFAULT_GROUPS = ("everyday", "hard", "range")
+_GROUPS = ("everyday", "hard", "range", "wild")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -62,8 +62,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--fresh", action="store_true", help="as for mark")
     add("--quick", action="store_true", help="as for detect")
     add = parser.add_argument_group("edits and other tools").add_argument
-    groups = {"choices": (*_DEFAULT_GROUPS, "wild"), "help": "the groups of edits (default: all but wild)"}
-    add("--edits", nargs="*", default=_DEFAULT_GROUPS, **groups)
+    add("--edits", nargs="*", default=_GROUPS[:3], choices=_GROUPS, help="the groups to use (default: all but wild)")
     add("--edit", action="append", default=[], metavar="MODULE:NAME", help="add your function(picture, generator)")
     add("--watermark", action="append", default=[], metavar="MODULE[:NAME]", help="add your bits, embed and extract")
     add("--no-peers", action="store_true", help="leave the installed tools out")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -19,6 +19,7 @@ from underprint.errors import OptionError, UnderprintError
 from underprint.pictures import Pixels
 
 Result = TypeVar("Result")
+Group = tuple[int, Sequence[Path]]  # its number, and its files
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Sample:
         """`measure(number, pictures)` for up to `size` pictures at a time."""
         groups = list(enumerate(self.paths[start : start + size] for start in range(0, len(self.paths), size)))
         work = functools.partial(_measured, measure, self.side)
+        outcomes: Iterable[tuple[Group, list[Result] | UnderprintError]]
         if self.workers == 1:
             outcomes = ((group, work(group)) for group in groups)
         else:
@@ -59,9 +61,7 @@ class Sample:
         return _unless_empty([squashed(picture, (480, 640)) for picture in load(self.paths[:most])])
 
 
-def _measured(
-    measure: Callable[[int, list[Pixels]], Result], side: int | None, group: tuple[int, Sequence[Path]]
-) -> list[Result]:
+def _measured(measure: Callable[[int, list[Pixels]], Result], side: int | None, group: Group) -> list[Result]:
     number, paths = group
     pictures = [fitted(picture, side) if side else picture for picture in load(paths)]
     return [measure(number, pictures)] if pictures else []

@@ -86,7 +86,7 @@ def _photographed(light: Pixels, draw: Generator, most_tilt: float, most_curl: f
     across, down = zoom * (turns[0] * turns[1]).as_matrix().T[:2]
     corner = np.array([*draw.uniform(-60, 60, 2), _FOCAL_PIXELS]) - (across * width + down * height) / 2
     lens = np.array([[_FOCAL_PIXELS, 0, _SHOT[0] / 2], [0, _FOCAL_PIXELS, _SHOT[1] / 2], [0, 0, 1]])
-    pixels = np.dstack(np.indices(_SHOT[::-1], np.float32)[::-1])
+    pixels = np.dstack(np.meshgrid(*(np.arange(length, dtype=np.float32) for length in _SHOT)))
     places = cv2.perspectiveTransform(pixels, np.linalg.inv(lens @ np.column_stack([across, down, corner])))
     x, y = cv2.split(places)
     y += draw.uniform(0, most_curl) * height * np.sin(x * (np.pi / width))

@@ -8,6 +8,8 @@ from torch.nn import functional
 
 from underprint.watermark.trained.edits import blurred
 
+_FLAT = 3 / 127.5  # contrast of less than three grey levels is not amplified
+
 
 class ResNet18(nn.Sequential):
     """As in section S5 of the paper: a 3x3 stem of stride 1, no max-pool, and an average pool to 4x4."""
@@ -44,6 +46,15 @@ def _normalised_convolution(inputs: int, outputs: int, kernel: int, stride: int)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs))
 
 
+def texture_of(pictures: Tensor) -> Tensor:
+    """Fine detail at half size, with its contrast evened out. Nothing in this step is secret."""
+    # bfloat16 cannot hold a pixel to within a grey level, so this part never uses it.
+    with torch.autocast(pictures.device.type, enabled=False):
+        halved = blurred(pictures, 0.8, shrink=2)
+        detail = halved - blurred(halved, 1.2)
+        return detail * (blurred(detail.square(), 2.0) + _FLAT**2).rsqrt()
+
+
 class TextureNetwork(nn.Module):
     """Third moments of a picture's brightness texture, as secret filters see it.
 
@@ -56,7 +67,6 @@ class TextureNetwork(nn.Module):
 
     _FILTERS = 12
     _KERNEL = 7
-    _FLAT = 3 / 127.5  # contrast of less than three grey levels is not amplified
 
     def __init__(self, dimensions: int) -> None:
         super().__init__()
@@ -66,17 +76,10 @@ class TextureNetwork(nn.Module):
     def forward(self, pictures: Tensor) -> Tensor:
         # A pass of few pictures stays in the cache; no layer here looks across the batch.
         parts = torch.split(pictures, self.chunk if pictures.is_cpu else len(pictures))
-        moments = torch.cat([self._moments(self._texture(part)) for part in parts])
+        moments = torch.cat([self._moments(texture_of(part)) for part in parts])
         with torch.autocast(pictures.device.type, enabled=False):
             output: Tensor = self.head(moments)
         return output
-
-    def _texture(self, pictures: Tensor) -> Tensor:
-        # bfloat16 cannot hold a pixel to within a grey level, so this part never uses it.
-        with torch.autocast(pictures.device.type, enabled=False):
-            halved = blurred(pictures, 0.8, shrink=2)
-            detail = halved - blurred(halved, 1.2)
-            return detail * (blurred(detail.square(), 2.0) + self._FLAT**2).rsqrt()
 
     def _moments(self, texture: Tensor) -> Tensor:
         responses = functional.hardtanh(self.filters(texture)).flatten(2)
