@@ -1,4 +1,6 @@
 import json
+import re
+import shlex
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -9,11 +11,13 @@ from PIL import Image
 from skimage import data
 
 import underprint as up
+from underprint.bench.results import Results
 from underprint.bench.watermark import attribution, raw_bits
 from underprint.bench.watermark.edits import GROUPS
 from underprint.bench.watermark.study import Study
 from underprint.bench.watermark.tools import other_tool
 from underprint.bench.watermark.wild import WILD
+from underprint.cli import build_parser
 
 MINE = """
 import numpy as np
@@ -57,8 +61,8 @@ def column(path, part, name):
 
 
 def test_a_run_counts_a_refusal_as_a_miss_and_leaves_a_file_fit_to_commit(underprint, photos):
-    line = f"bench watermark {photos} --only robustness --edits --no-peers --bytes 2 --psnr 41 --results=out/a.json"
-    run = underprint(line, "--edit", "mine:first_two_inverted", "--edit", "mine:blanked")
+    line = f"bench watermark {photos} --only robustness --edits --no-peers --workers 2 --bytes 2 --psnr 41"
+    run = underprint(line, "--results=out/a.json", "--edit", "mine:first_two_inverted", "--edit", "mine:blanked")
     figures = column("out/a.json", "robustness", "Underprint")
     assert 41 <= figures.pop("least PSNR") == figures.pop("mean PSNR") < 41.2
     shares = {"mine:first_two_inverted": 50, "mine:blanked": 0, "all own edits": 25}
@@ -83,6 +87,22 @@ def test_capacity_is_shannons_at_the_measured_bit_accuracy(photos):
     assert [rows["same"][figure] for figure in figures] == [100, 100, 8]
     assert [rows["flipped"][figure] for figure in figures] == [0, 75, pytest.approx(8 * (1 - 0.811278))]
     assert rows["wrong payloads"][figures[0]] == 1
+
+
+def test_the_guides_own_watermark_and_edit_can_be_measured(run_examples, photos):
+    guide = run_examples("results/README.md")
+    mine, edits = {"mine": SimpleNamespace(**guide)}, {"sepia": guide["sepia"], "none": lambda picture, _: picture}
+    study = Study(photos, count=1, payload_bytes=1, groups=(), own_edits=edits, own_watermarks=mine, peers=False)
+    table = study.parts()["robustness"]()
+    assert (table["none"]["mine"], table["sepia"]["mine"], table["sepia"]["Underprint"]) == (100, 0, 100)
+
+
+def test_every_committed_result_opens_and_names_no_folder_of_a_machine():
+    paths = list((Path(__file__).parents[2] / "results").glob("*.json"))
+    assert paths
+    for results in map(Results.load, paths):
+        assert results.tables and not re.search(r"[ =']/", results.command)
+        assert callable(build_parser("bench").parse_args(shlex.split(results.command)[1:]).run)
 
 
 def test_attribution_reports_whoever_the_ledger_names(photos, monkeypatch):

@@ -77,6 +77,8 @@ def test_the_verdict_is_valid_even_on_the_picture_a_signature_was_fitted_to(form
     log_p = np.array([Signature.fitted(draw, original, form, two_sided=two_sided).log_p(suspect) for draw in draws])
     for alpha in 0.05, 0.6:
         assert np.sum(log_p <= math.log(alpha)) <= stats.binom.isf(1e-3, len(draws), alpha)
+    if likeness == 0 and form != "aligned":  # the bound is then exact, so a test that never passes would show
+        assert np.mean(log_p <= math.log(0.05)) == pytest.approx(0.05, abs=0.015)
 
 
 def test_the_papers_one_sided_test_of_an_aligned_signature_errs_twice_as_often():

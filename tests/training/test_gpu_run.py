@@ -66,7 +66,7 @@ def test_a_failed_step_is_named_and_does_not_stop_the_next(underprint):
 def test_the_real_scales_have_the_papers_networks():
     for scale in (plan.SCALES["short"], plan.SCALES["full"]):
         assert (scale.skn.design.architecture, scale.skn.design.side, scale.skn.batch) == ("resnet18", 128, 256)
-        assert (scale.udh.design.width, scale.udh.effort.crop, scale.udh.effort.batch) == (64, 128, 44)
+        assert (scale.udh.design.width, scale.udh.schedule.crop, scale.udh.schedule.batch) == (64, 128, 44)
 
 
 @pytest.mark.parametrize(

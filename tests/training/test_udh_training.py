@@ -84,7 +84,8 @@ def test_every_distortion_passes_a_gradient(name, pictures):
     containers = (covers + torch.randn_like(covers)).requires_grad_()
     distorted = DISTORTIONS[name](containers, covers)
     distorted.sum().backward()
-    assert distorted.shape == covers.shape and (distorted - covers).abs().mean() < 60
+    assert distorted.shape == covers.shape and (distorted - covers).abs().mean() < 40
+    assert torch.equal(distorted, containers) == (name == "none") or name == "mild"  # which spares most pictures
     assert (containers.grad.abs().sum((1, 2, 3)) > 0).all()
 
 

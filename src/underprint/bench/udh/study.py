@@ -20,7 +20,7 @@ from underprint.training.udh import distortions
 from underprint.training.udh.distortions import stored
 from underprint.training.udh.paper import PaperDesign
 from underprint.training.udh.recipes import Recipe
-from underprint.training.udh.tasks import PAPER_CELL, Effort, PaperTask, apd, with_barcodes
+from underprint.training.udh.tasks import PAPER_CELL, PaperTask, Schedule, apd, with_barcodes
 
 SIDE = 128
 CHANNELS = "RGB"
@@ -30,7 +30,7 @@ Edit = Callable[[Tensor], Tensor]
 
 
 class Study:
-    """`scale` sets the width and effort. With `further_steps`, each variant starts from the basic UDH or DDH."""
+    """`scale` sets the width and schedule. With `further_steps`, each variant starts from the basic UDH or DDH."""
 
     def __init__(
         self,
@@ -207,7 +207,7 @@ class Study:
     ) -> PaperTask:
         if name not in self._trained:
             further = self.further_steps if (design, side) not in _BASIC else None
-            recipe = Recipe(replace(design, width=self.scale.design.width), self._effort(design, side, further))
+            recipe = Recipe(replace(design, width=self.scale.design.width), self._schedule(design, side, further))
             start = self._basic(design.architecture[:3]).model if further else None
             training, held_out = self._pools(side)
             # In a short run, validating on them all would take longer than the training.
@@ -221,22 +221,24 @@ class Study:
             self._trained[name] = task, recipe.train(task, self.folder / "models" / name, 0, self._deadline)
         return self._trained[name][0]
 
-    def _effort(self, design: PaperDesign, side: int, steps: int | None) -> Effort:
+    def _schedule(self, design: PaperDesign, side: int, steps: int | None) -> Schedule:
         """Where a U-Net needs a larger crop than the scale's, the batch shrinks to cost about the same."""
-        effort = self.scale.effort
-        crop = side if effort.crop == effort.side else max(effort.crop, design.cover_multiple * design.secret_scale)
-        growth = 1 if effort.crop == effort.side else (crop // design.secret_scale // effort.crop) ** 2
-        batch = max(1, effort.batch // max(1, growth))
-        return replace(effort, side=side, crop=crop, batch=batch, steps=steps or effort.steps)
+        schedule = self.scale.schedule
+        crop = (
+            side if schedule.crop == schedule.side else max(schedule.crop, design.cover_multiple * design.secret_scale)
+        )
+        growth = 1 if schedule.crop == schedule.side else (crop // design.secret_scale // schedule.crop) ** 2
+        batch = max(1, schedule.batch // max(1, growth))
+        return replace(schedule, side=side, crop=crop, batch=batch, steps=steps or schedule.steps)
 
     def _samples(self, task: PaperTask) -> list[tuple[Tensor, Tensor, float]]:
         """Batches of test covers and secrets, each with its share of the whole."""
         torch.manual_seed(0)
-        pool = self._tests(task.effort.side)
+        pool = self._tests(task.schedule.side)
         return [(covers, secrets, len(covers) / len(pool)) for covers, secrets in task.samples(pool)]
 
     def _scores(self, task: PaperTask) -> list[float]:
-        return list(task.validate(self._tests(task.effort.side)).values())
+        return list(task.validate(self._tests(task.schedule.side)).values())
 
     @torch.no_grad()
     def _secret_apd(self, task: PaperTask, on_cover: Edit = torch.clone, on_container: Edit = torch.clone) -> float:

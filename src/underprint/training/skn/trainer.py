@@ -27,7 +27,7 @@ _CALIBRATION_CROPS = 16_384
 
 
 @dataclass(frozen=True)
-class Trained:
+class TrainingRun:
     """A key that has been saved. `folder` holds its curves and its normality report."""
 
     key: TrainedKey
@@ -42,7 +42,7 @@ def train_key(
     *,
     device: str | None = None,
     passphrase: str | None = None,
-) -> Trained:
+) -> TrainingRun:
     """Train a key and save it. A run that was stopped goes on from its checkpoint, beside `destination`."""
     if os.path.lexists(destination):
         raise KeyFileError(f"{destination} already exists, and a key never replaces a file; choose another name")
@@ -56,7 +56,7 @@ def train_key(
     normality = Normality.of(outputs)
     save_normality_figure({"held-out pictures": outputs}, folder / "normality.png")
     write_atomic(folder / "normality.txt", "\n".join([*normality_lines(normality), ""]).encode(), force=True)
-    return Trained(key, normality, folder)
+    return TrainingRun(key, normality, folder)
 
 
 def train_model(

@@ -22,48 +22,48 @@ from underprint.training.udh.distortions import DISTORTIONS
 from underprint.training.udh.export import exported
 from underprint.training.udh.keyed import KeyedDesign
 from underprint.training.udh.paper import PaperDesign
-from underprint.training.udh.tasks import Effort, KeyedTask, PaperTask
+from underprint.training.udh.tasks import KeyedTask, PaperTask, Schedule
 
 MODEL_FILE = "trained.model"
-PAPER_EFFORT = Effort(steps=120_000, batch=44, side=128, crop=128, rate=1e-3, muon=False)
+PAPER_SCHEDULE = Schedule(steps=120_000, batch=44, side=128, crop=128, rate=1e-3, muon=False)
 
 
 @dataclass(frozen=True)
 class Recipe:
     design: KeyedDesign | PaperDesign
-    effort: Effort
+    schedule: Schedule
 
     def changed(self, **options: Any) -> Recipe:
-        """This recipe with other values for fields of its design or effort."""
-        if "side" in options and self.effort.crop == self.effort.side:
+        """This recipe with other values for fields of its design or schedule."""
+        if "side" in options and self.schedule.crop == self.schedule.side:
             options.setdefault("crop", options["side"])
-        effort = {name: options.pop(name) for name in vars(self.effort) if name in options}
+        schedule = {name: options.pop(name) for name in vars(self.schedule) if name in options}
         if foreign := [name for name in options if name not in vars(self.design)]:
             raise OptionError(f"this variant has no {foreign[0].replace('_', ' ')} to set; see the other variants")
-        return Recipe(dataclasses.replace(self.design, **options), dataclasses.replace(self.effort, **effort))
+        return Recipe(dataclasses.replace(self.design, **options), dataclasses.replace(self.schedule, **schedule))
 
     def __post_init__(self) -> None:
-        design, effort = self.design, self.effort
+        design, schedule = self.design, self.schedule
         if design.distortion not in DISTORTIONS:
             raise OptionError(f"the distortion is one of {', '.join(DISTORTIONS)}, not {design.distortion!r}")
-        for name, value in (vars(design) | vars(effort)).items():
+        for name, value in (vars(design) | vars(schedule)).items():
             if name == "barcode_share" and not 0 <= value <= 1:
                 raise OptionError(f"the barcode share is from 0 to 1, not {value}")
             if name != "barcode_share" and type(value) in (int, float) and not 0 < value < math.inf:
                 raise OptionError(f"the {name.replace('_', ' ')} must be above zero, not {value}")
         multiple = design.block if isinstance(design, KeyedDesign) else design.cover_multiple * design.secret_scale
-        if effort.side % multiple or effort.crop % multiple or effort.crop > effort.side:
+        if schedule.side % multiple or schedule.crop % multiple or schedule.crop > schedule.side:
             raise OptionError(f"the side and the crop must be multiples of {multiple}, and the crop no larger")
 
     def task(self, pools: tuple[PicturePool, PicturePool], device: torch.device, seed: int) -> KeyedTask | PaperTask:
         torch.manual_seed(seed)
         if isinstance(self.design, KeyedDesign):
-            return KeyedTask(self.design, self.effort, pools, device)
-        return PaperTask(self.design, self.effort, pools, device)
+            return KeyedTask(self.design, self.schedule, pools, device)
+        return PaperTask(self.design, self.schedule, pools, device)
 
     def train(self, task: KeyedTask | PaperTask, folder: Path, seed: int, deadline: Deadline = NEVER) -> Curves:
         """Train `task`, or go on with it. A run may be lengthened, but nothing else about it changed."""
-        settings = vars(self.design) | vars(self.effort) | {"seed": seed}
+        settings = vars(self.design) | vars(self.schedule) | {"seed": seed}
         return train(task, settings.pop("steps"), folder, settings, seed=seed, deadline=deadline)
 
 
@@ -82,7 +82,7 @@ RECIPES = {
             enrich_covers=True,
             start_distortion="none",
         ),
-        Effort(steps=36_000, batch=8, side=128, crop=64, rate=2e-3),
+        Schedule(steps=36_000, batch=8, side=128, crop=64, rate=2e-3),
     ),
     "udh-robust": Recipe(
         KeyedDesign(
@@ -98,7 +98,7 @@ RECIPES = {
             enrich_covers=True,
             start_distortion="jpeg",
         ),
-        Effort(steps=15_000, batch=8, side=128, crop=96, rate=3e-3),
+        Schedule(steps=15_000, batch=8, side=128, crop=96, rate=3e-3),
     ),
     "udh-screen": Recipe(
         KeyedDesign(
@@ -114,11 +114,11 @@ RECIPES = {
             barcode_share=0.7,
             enrich_covers=True,
         ),
-        Effort(steps=8_000, batch=8, side=128, crop=96, rate=3e-3),
+        Schedule(steps=8_000, batch=8, side=128, crop=96, rate=3e-3),
     ),
-    "paper": Recipe(PaperDesign(), PAPER_EFFORT),
-    "paper-watermark": Recipe(PaperDesign(distortion="watermark"), PAPER_EFFORT),
-    "paper-light-field": Recipe(PaperDesign(distortion="light-field"), PAPER_EFFORT),
+    "paper": Recipe(PaperDesign(), PAPER_SCHEDULE),
+    "paper-watermark": Recipe(PaperDesign(distortion="watermark"), PAPER_SCHEDULE),
+    "paper-light-field": Recipe(PaperDesign(distortion="light-field"), PAPER_SCHEDULE),
 }
 
 
@@ -132,7 +132,7 @@ def train_udh(
     if variant not in RECIPES:
         raise OptionError(f"the variant is one of {', '.join(RECIPES)}, not {variant!r}")
     recipe, where, path = RECIPES[variant].changed(**options), pick_device(device), Path(folder, MODEL_FILE)
-    task = recipe.task(PicturePool.for_training(pictures, recipe.effort.side), where, seed)
+    task = recipe.task(PicturePool.for_training(pictures, recipe.schedule.side), where, seed)
     curves = recipe.train(task, path.parent, seed)
     # Containers are tagged with the name, so that one model never takes another's for its own.
     weights = b"".join(tensor.cpu().numpy().tobytes() for tensor in task.model.state_dict().values())

@@ -30,7 +30,7 @@ VALIDATION_BATCH = 8
 
 
 @dataclass(frozen=True)
-class Effort:
+class Schedule:
     """How long and on what to train. Pictures are squashed to `side`, and `crop` of that is seen at a time.
 
     Without `muon`, the optimiser is the paper's: Adam, whose rate drops tenfold half way. With it, the paper's
@@ -73,8 +73,8 @@ class HidingTask(ABC):
 
     pictures_each = (1, 1)
 
-    def __init__(self, effort: Effort, pools: tuple[PicturePool, PicturePool], device: torch.device) -> None:
-        self.effort, self.device = effort, device
+    def __init__(self, schedule: Schedule, pools: tuple[PicturePool, PicturePool], device: torch.device) -> None:
+        self.schedule, self.device = schedule, device
         self.pool, self.held_out = (pool.to(device) for pool in pools)
 
     @abstractmethod
@@ -86,12 +86,12 @@ class HidingTask(ABC):
         """8-bit containers, and the secrets revealed from them."""
 
     def rate(self, step: int, steps: int) -> float:
-        if self.effort.muon:
+        if self.schedule.muon:
             return min(step / WARM_UP_STEPS, 1 - (step - 1) / steps)
         return 1.0 if step <= steps / 2 else 0.1
 
     def draw(self, count: int) -> tuple[Tensor, Tensor]:
-        crop = self.effort.crop
+        crop = self.schedule.crop
         covers, secrets = (
             self.pool.batch(count * each, crop).reshape(count, -1, crop, crop) for each in self.pictures_each
         )
@@ -122,12 +122,12 @@ class PaperTask(HidingTask):
     """The paper's networks and its loss, the mean squared errors of container and secret."""
 
     def __init__(
-        self, design: PaperDesign, effort: Effort, pools: tuple[PicturePool, PicturePool], device: torch.device
+        self, design: PaperDesign, schedule: Schedule, pools: tuple[PicturePool, PicturePool], device: torch.device
     ) -> None:
-        super().__init__(effort, pools, device)
+        super().__init__(schedule, pools, device)
         self.model = PaperHiding(design).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.design, self.pictures_each = design, (design.covers, design.secrets * design.recipients)
-        if effort.muon:
+        if schedule.muon:
             self.model.whiten(*self.draw(WHITENING_SAMPLES))
 
     def shaped(self, covers: Tensor, secrets: Tensor) -> tuple[Tensor, Tensor]:
@@ -148,14 +148,14 @@ class PaperTask(HidingTask):
         return containers, self.model.reveal(self.received(containers, covers))
 
     def loss(self, progress: float) -> Tensor:
-        covers, secrets = self.draw(self.effort.batch)
+        covers, secrets = self.draw(self.schedule.batch)
         secrets = with_barcodes(secrets, self.design.barcode_share, PAPER_CELL)
-        if self.effort.muon and progress >= SETTLED:
+        if self.schedule.muon and progress >= SETTLED:
             self.model.eval()  # a few small crops have other BatchNorm statistics than the ones that are kept
         present = self._present(len(covers))
         with self._training_precision():
             residual = (self.model.residuals(covers, secrets) * present).sum(1)
-        received = self.received(stored(covers + residual) if self.effort.muon else covers + residual, covers)
+        received = self.received(stored(covers + residual) if self.schedule.muon else covers + residual, covers)
         with self._training_precision():
             revealed = self.model.reveal(received)
         errors = torch.unflatten(revealed - secrets, 1, (self.design.recipients, -1)) * present
@@ -170,24 +170,24 @@ class PaperTask(HidingTask):
         return ((draws < PRESENT_SHARE) | (draws == draws.amin(1, keepdim=True))).float()
 
     def _training_precision(self) -> torch.autocast:
-        return torch.autocast(self.device.type, torch.bfloat16, self.effort.muon and has_fast_bfloat16(self.device))
+        return torch.autocast(self.device.type, torch.bfloat16, self.schedule.muon and has_fast_bfloat16(self.device))
 
     def optimizers(self) -> list[torch.optim.Optimizer]:
         trained = [parameter for parameter in self.model.parameters() if parameter.requires_grad]
-        if not self.effort.muon:
-            return [torch.optim.Adam(trained, self.effort.rate, (0.5, 0.999), fused=True)]
+        if not self.schedule.muon:
+            return [torch.optim.Adam(trained, self.schedule.rate, (0.5, 0.999), fused=True)]
         kernels = [parameter for parameter in trained if parameter.ndim == 4]
         others = [parameter for parameter in trained if parameter.ndim != 4]
-        return [kernel_muon(kernels, self.effort.rate), torch.optim.Adam(others, self.effort.rate, fused=True)]
+        return [kernel_muon(kernels, self.schedule.rate), torch.optim.Adam(others, self.schedule.rate, fused=True)]
 
 
 class KeyedTask(HidingTask):
     """A closed-form start, then Muon on the hidden layers."""
 
     def __init__(
-        self, design: KeyedDesign, effort: Effort, pools: tuple[PicturePool, PicturePool], device: torch.device
+        self, design: KeyedDesign, schedule: Schedule, pools: tuple[PicturePool, PicturePool], device: torch.device
     ) -> None:
-        super().__init__(effort, pools, device)
+        super().__init__(schedule, pools, device)
         self.design, self.model = design, KeyedHiding(design)
         squares = self.pool.squares[torch.randint(len(self.pool), (2, START_PICTURES))].cpu().float()
         self.model.start_from(*self.shaped(*squares))
@@ -204,7 +204,7 @@ class KeyedTask(HidingTask):
         return containers, revealed
 
     def loss(self, progress: float) -> Tensor:
-        covers, secrets = self.draw(self.effort.batch)
+        covers, secrets = self.draw(self.schedule.batch)
         secrets = with_barcodes(secrets, self.design.barcode_share)
         _, revealed, reader_loss = self.model(self._enriched(covers) if self.design.enrich_covers else covers, secrets)
         # The root keeps the few samples under heavy distortion from drowning out the rest.
@@ -214,8 +214,8 @@ class KeyedTask(HidingTask):
 
     def _enriched(self, covers: Tensor) -> Tensor:
         """Half the covers are replaced by ones at half scale, where colour is whole; all get their colour sharpened."""
-        crop, half = self.effort.crop, len(covers) // 2
-        if half and 2 * crop <= self.effort.side:
+        crop, half = self.schedule.crop, len(covers) // 2
+        if half and 2 * crop <= self.schedule.side:
             covers = torch.cat([covers[half:], shrunk(self.pool.batch(half, 2 * crop), 2)])
         detail = covers - blur(covers, 0.8)
         colour = detail - detail.mean(1, keepdim=True)
@@ -226,6 +226,6 @@ class KeyedTask(HidingTask):
         named = dict(self.model.named_parameters())
         matrices = [named.pop(name) for name in list(named) if name.endswith(".matrix")]
         return [
-            matrix_muon(matrices, self.effort.rate),
-            torch.optim.Adam(named.values(), self.effort.rate / 2, (0.9, 0.98), fused=True),
+            matrix_muon(matrices, self.schedule.rate),
+            torch.optim.Adam(named.values(), self.schedule.rate / 2, (0.9, 0.98), fused=True),
         ]

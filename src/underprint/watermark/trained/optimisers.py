@@ -82,25 +82,25 @@ class Embedder:
         return self._climb(change, lambda seen: seen, range(_STEPS_PER_EFFORT, _STEPS_PER_EFFORT + steps), cosine)
 
     @functools.cached_property
-    def _cover(self) -> Tensor:
+    def _masking(self) -> Tensor:
         """How well each place hides a change. Without it, the mark gathers where it shows: in skies and on walls."""
         views = self.canvases.views.mean(1, keepdim=True)
         return blurred((views - blurred(views, 1.0)).abs(), 2.0).clamp(_FLAT, _BUSY)
 
-    def _climb(self, start: Tensor, looks: Callable[[Tensor], Tensor], steps: range, enough: float) -> Tensor:
-        """Ascent on the sphere of changes of the allowed size. A picture drops out once all its looks have `enough`."""
+    def _climb(self, start: Tensor, edit: Callable[[Tensor], Tensor], steps: range, enough: float) -> Tensor:
+        """Ascent on the sphere of changes of the allowed size. A picture drops out once all its edits have `enough`."""
         changes, rms = start.clone(), rms_of(self.psnr)
-        active, canvases, cover = torch.arange(len(start), device=start.device), self.canvases, self._cover
+        active, canvases, masking = torch.arange(len(start), device=start.device), self.canvases, self._masking
         for step in steps:
             change = changes[active].requires_grad_()
             with torch.enable_grad():
-                outputs = self.model(looks(canvases.seen_with(change)), fast=True).unflatten(0, (-1, len(active)))
+                outputs = self.model(edit(canvases.seen_with(change)), fast=True).unflatten(0, (-1, len(active)))
                 cosines = functional.cosine_similarity(outputs, self.goals[active], dim=2)
                 total = cosines.sum()
             unfinished = cosines.amin(0) < enough
             if not unfinished.any():
                 break
-            slope = torch.autograd.grad(total, change)[0] * cover[active]
+            slope = torch.autograd.grad(total, change)[0] * masking[active]
             moved = with_rms(change.detach() + with_rms(slope, rms * math.pow(1 + step, -0.7)), rms)
             if not unfinished.all():
                 active, canvases, moved = active[unfinished], canvases[unfinished], moved[unfinished]
