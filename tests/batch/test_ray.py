@@ -1,26 +1,52 @@
 import importlib.util
+import logging
 import os
 import signal
+import sys
 import threading
 from pathlib import Path
 
+import psutil
 import pytest
 
 from underprint.batch import find_pictures, plan_copies
-from underprint.batch.cluster import connected, on_ray
+from underprint.batch.cluster import on_ray, private_ray, ray_environment
 from underprint.batch.marker import Marker
 from underprint.ledger import Ledger
+
+UNHURRIED = {"RAY_worker_niceness": "0"}  # or any other work on the machine starves the workers
 
 pytestmark = pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="Ray is not installed")
 
 
 @pytest.fixture(scope="module")
 def ray():
+    """A Ray that the calling program has initialised."""
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("RAY_ADDRESS", raising=False)
-        patch.setenv("RAY_worker_niceness", "0")  # or any other work on the machine starves the workers
-        with connected() as ray:
+        for name, value in (ray_environment() | UNHURRIED).items():
+            patch.setenv(name, value)
+        import ray
+
+        with private_ray() as address:
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
             yield ray
+            ray.shutdown()
+
+
+def test_a_private_ray_has_no_api_server_and_leaves_the_caller_as_it_was(monkeypatch):
+    monkeypatch.delenv("RAY_ADDRESS", raising=False)
+    for name, value in UNHURRIED.items():
+        monkeypatch.setenv(name, value)
+    variables, modules = dict(os.environ), set(sys.modules)
+    outcomes = on_ray(abs, [-1, -2])
+    first = next(outcomes)
+    started = psutil.Process().children(recursive=True)
+    commands = " ".join(word for process in started for word in process.cmdline())
+    assert "--node-ip-address=127.0.0.1" in commands and "dashboard.py" not in commands
+    assert dict([first, *outcomes]) == {-1: 1, -2: 2}
+    assert os.environ == variables and "ray" not in set(sys.modules) - modules
+    assert not [process for process in started if process.is_running() and process.name() in ("raylet", "gcs_server")]
 
 
 @pytest.fixture
@@ -81,6 +107,7 @@ def test_an_item_that_kills_every_worker_fails_alone(ray):
     assert outcomes[signal.SIGCHLD] is None and "died" in str(outcomes[signal.SIGKILL])
 
 
-def test_a_private_ray_is_on_loopback_without_an_api_server(ray):
-    assert [node["NodeManagerAddress"] for node in ray.nodes()] == ["127.0.0.1"]
-    assert "dashboard" not in ray._private.worker._global_node.all_processes
+def test_the_caller_s_own_ray_keeps_its_logging(ray):
+    level = logging.getLogger("ray.data").level
+    assert dict(on_ray(abs, [-3])) == {-3: 3}
+    assert ray.is_initialized() and logging.getLogger("ray.data").level == level

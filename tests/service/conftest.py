@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 from underprint import Key
-from underprint.bench.service.scratch_server import ScratchServer
+from underprint.service.scratch_server import ScratchServer
 
 _numbers = itertools.count(1)
 

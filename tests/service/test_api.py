@@ -13,7 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from threadpoolctl import threadpool_limits
 
 import underprint as up
-from underprint.service.receipts import verify
+from underprint.receipts import verify
 
 
 def result_of(answer):
@@ -143,7 +143,7 @@ def test_a_hidden_page_comes_back_only_as_a_download(owner, photo):
     page = b"<html><script>alert(1)</script>"
     revealed = owner.upload("reveal", container=owner.upload("hide", cover=photo, secret=("a.html", page)).data)
     assert revealed.data == page
-    assert (revealed.headers["Content-Type"], name_of(revealed)) == ("application/octet-stream", "secret.bin")
+    assert (revealed.headers["Content-Type"], name_of(revealed)) == ("application/octet-stream", "a.html")
 
 
 def test_a_robust_secret_outlasts_jpeg(owner, photo, small_photo, saved):

@@ -13,9 +13,9 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from underprint.bench.service.scratch_server import Client
 from underprint.cli import main
 from underprint.ledger import Database
+from underprint.service.scratch_server import Client
 
 
 @pytest.fixture

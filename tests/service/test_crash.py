@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import urllib3
 
-from underprint.bench.service.scratch_server import Client, ScratchServer
+from underprint.service.scratch_server import Client, ScratchServer
 
 CLIENTS, MOST_MARKS_EACH = 8, 50
 

@@ -10,8 +10,8 @@ import pytest
 import underprint as up
 from underprint.errors import KeyFileError, LedgerError
 from underprint.keys.line import format_line
+from underprint.receipts import verify
 from underprint.service.host import Host
-from underprint.service.receipts import verify
 
 OPEN_ROUTES = {"/health", "/metrics", "/v1/host", "/v1/check", "/v1/services/supportedAlgorithms"}
 OPEN_ROUTES |= {"/v1/matches/byBinding", "/v1/matches/byContent", "/v1/manifests/{manifestId}"}
@@ -79,7 +79,7 @@ def test_the_public_gets_a_verdict_and_a_name_only_while_allowed(owner, public, 
     open_to_public(owner)
     answer = public.upload("check", picture=marked).json()
     verdict = dataclasses.asdict(verify(answer.pop("receipt"), server.host.signer.public))
-    assert answer == {"found": True, "owners": [owner.name]}
+    assert answer == {"found": True, "owners": [owner.name], "caveat": None}
     assert verdict.keys() == {"picture_sha256", "found", "keys", "alpha", "checked_at"}
     assert verdict["keys"][0].keys() == {"fingerprint", "owner", "registered_at"}
     assert public.upload("check", picture=photo).json()["owners"] == []

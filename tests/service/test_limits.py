@@ -9,7 +9,7 @@ import psutil
 import pytest
 from PIL import Image
 
-from underprint.bench.service.scratch_server import ScratchServer
+from underprint.service.scratch_server import ScratchServer
 
 LIMITS = ["--max-megabytes", "2", "--max-megapixels", "1", "--max-queue", "3", "--public-rate", "2/hour"]
 

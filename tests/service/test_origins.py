@@ -44,5 +44,5 @@ def test_another_site_may_link_to_the_page_but_not_frame_it(public):
     "settings", [{"address": "0.0.0.0"}, {"url": "http://marks.example"}, {"url": "marks.example"}]
 )
 def test_tokens_never_cross_a_network_in_the_clear(settings):
-    with pytest.raises(OptionError, match="--url"):
+    with pytest.raises(OptionError, match="'url'"):
         Settings(**settings)

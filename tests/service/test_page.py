@@ -14,7 +14,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
-from underprint.service.receipts import verify
+from underprint.receipts import verify
 
 CHROMIUM = os.environ.get("UNDERPRINT_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]

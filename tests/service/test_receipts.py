@@ -11,8 +11,9 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 
 from underprint import Key
 from underprint.cli import main
+from underprint.receipts import ReceiptError, verify
 from underprint.service.host import Host
-from underprint.service.receipts import ReceiptError, Signer, verify
+from underprint.service.receipts import Signer
 
 VECTOR = json.loads((Path(__file__).parent / "vectors" / "version-1.json").read_text())
 HOST_KEY = Key(bytes.fromhex(VECTOR["host_secret"]))
@@ -62,7 +63,7 @@ def test_forgeries_are_refused():
 def test_a_later_version_is_not_guessed_at():
     private = Ed25519PrivateKey.from_private_bytes(HOST_KEY.stream("service/receipts", 32))
     with pytest.raises(ReceiptError, match="newer Underprint"):
-        verify(jwt.encode({"version": 2}, private, "EdDSA"), SIGNER)
+        verify(jwt.encode({"version": 3}, private, "EdDSA"), SIGNER)
 
 
 @pytest.mark.parametrize(

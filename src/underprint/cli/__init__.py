@@ -3,8 +3,8 @@
 Each command is the module of its name, with `EXAMPLES`, `configure(parser)` and `run(arguments) -> exit code`; its
 docstring opens its help. Only the command that is asked for is imported.
 
-The research commands live beside their code, and are found by name. They have `SUBJECTS` in place of the two functions,
-and the subject NAME is the module `NAME/command.py` in their package.
+The service's and the research commands live beside their code, and are found by name. The latter have `SUBJECTS` in
+place of the two functions, and the subject NAME is the module `NAME/command.py` in their package.
 """
 
 from __future__ import annotations
@@ -17,7 +17,9 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from underprint.cli.terminal import FAILED, complain, explained
+from underprint.console import options as options
+from underprint.console import terminal as terminal
+from underprint.console.terminal import FAILED, complain, explained
 from underprint.errors import OptionError
 from underprint.keys.line import looks_like_key
 
@@ -37,7 +39,13 @@ COMMANDS = {
     "train": "train a model on a folder of pictures",
     "bench": "measure the methods, and reproduce the papers' tables",
 }
-_RESEARCH_MODULES = {"train": "underprint.training.command", "bench": "underprint.bench.command"}
+_MODULES_ELSEWHERE = {
+    "serve": "underprint.service.commands.serve",
+    "owners": "underprint.service.commands.owners",
+    "tokens": "underprint.service.commands.tokens",
+    "train": "underprint.training.command",
+    "bench": "underprint.bench.command",
+}
 
 _EXAMPLES = """\
   underprint keygen -o me.key
@@ -65,8 +73,8 @@ class _Once(argparse.Action):
 
 
 class _Parser(argparse.ArgumentParser):
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
         self.register("action", None, _Once)
 
     def error(self, message: str) -> NoReturn:
@@ -119,7 +127,7 @@ def build_parser(chosen: str) -> argparse.ArgumentParser:
     for name, summary in COMMANDS.items():
         command = _add_command(commands, name, summary)
         if name == chosen:
-            _configure(command, _RESEARCH_MODULES.get(name, f"{__name__}.{name}"))
+            _configure(command, _MODULES_ELSEWHERE.get(name, f"{__name__}.{name}"))
     return parser
 
 

@@ -9,8 +9,8 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from underprint.cli import options, terminal
 from underprint.cli.results import detection_record, verdict
+from underprint.console import options, terminal
 from underprint.errors import OptionError
 from underprint.watermark.dispute import dispute
 
@@ -28,8 +28,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    keys = options.load_keys(arguments)
-    if len(arguments.key) != 2 or len(keys) != 2:
+    keys = options.unlock(arguments.key)
+    if len(keys) != 2 or keys[0] == keys[1]:
         raise OptionError("give --key twice, with two different keys: A's, and then B's")
     copies = arguments.copy_a, arguments.copy_b
     outcome = dispute(copies[0], keys[0], copies[1], keys[1], alpha=arguments.alpha)

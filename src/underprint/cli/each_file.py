@@ -9,12 +9,13 @@ from typing import TypeVar
 
 from underprint.batch import Job, Listing
 from underprint.batch.cores import Result
-from underprint.cli import terminal
+from underprint.console import terminal
 from underprint.errors import DiskFullError, LedgerError, OptionError, PayloadError, PictureError, UnderprintError
 
 Item = TypeVar("Item", Path, Job)
 
 UNMARKED = "without a mark"
+PARTLY_SEARCHED = "without a mark in the part that was searched"
 
 _FAILED = "failed"
 _HOPELESS = (OptionError, PayloadError, LedgerError, DiskFullError)  # the next file would fare no better
@@ -27,7 +28,7 @@ def introduce(listing: Listing) -> None:
     if listing.others:
         names = ", ".join(str(path) for path in listing.first_others)
         more = ", ..." if listing.others > len(listing.first_others) else ""
-        terminal.note(f"Passing over {listing.others} not named as pictures: {names}{more}")
+        terminal.note(f"Passing over {listing.others} that are not pictures: {names}{more}")
     if not listing.count:
         raise PictureError("there are no pictures there")
 
@@ -39,6 +40,7 @@ def report_each(
     *,
     copies: int = 1,
     as_json: bool,
+    on_failure: Callable[[Path, str], None] = lambda path, cause: None,
 ) -> int:
     """Print each failure, and `report` each result, which gives the word to count it under. Gives the exit code."""
     total, counts = listing.count * copies, Counter[str]()
@@ -47,7 +49,9 @@ def report_each(
         if isinstance(outcome, _HOPELESS):
             raise outcome
         if isinstance(outcome, UnderprintError):
-            _report_failure(path, outcome, as_json)
+            cause = terminal.explained(outcome).removeprefix(f"{path}: ")
+            _report_failure(path, cause, as_json)
+            on_failure(path, cause)
             counts[_FAILED] += 1
         else:
             counts[report(item, outcome)] += 1
@@ -58,11 +62,11 @@ def report_each(
         terminal.note(f"{total} {'pictures' if copies == 1 else 'copies'}: {tally}.")
     if counts[_FAILED] or listing.errors:
         return terminal.FAILED
-    return terminal.FOUND_NOTHING if set(counts) <= {UNMARKED} else terminal.SUCCEEDED
+    return terminal.FOUND_NOTHING if set(counts) <= {UNMARKED, PARTLY_SEARCHED} else terminal.SUCCEEDED
 
 
-def _report_failure(path: Path, error: UnderprintError, as_json: bool) -> None:
-    cause = terminal.explained(error).removeprefix(f"{path}: ")
+def _report_failure(path: Path, cause: str, as_json: bool) -> None:
     terminal.complain(f"{path}: {cause}")
     if as_json:
-        terminal.say_json({"path": str(path), "found": False, "log10_p": None, "payload": None, "error": cause})
+        nothing: dict[str, object] = {"found": False, "log10_p": None, "payload": None, "marks": []}
+        terminal.say_json({"path": str(path), **nothing, "error": cause})

@@ -13,7 +13,7 @@ import json
 from pathlib import Path
 
 from underprint.cli import options, terminal
-from underprint.service.receipts import ReceiptError, verify
+from underprint.receipts import ReceiptError, verify
 
 EXAMPLES = """\
   underprint verify photo.jpg.receipt --signer "$SIGNER" --picture photo.jpg

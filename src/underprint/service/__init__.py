@@ -1,4 +1,4 @@
 """The trusted host: a thin HTTP shell that keeps keys, so that others can use them without holding them.
 
-docs/service.md is the manual. Only `receipts` works without the `serve` extra.
+docs/service.md is the manual.
 """

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
+from contextlib import AbstractContextManager, asynccontextmanager, closing, nullcontext
 from importlib import resources
 
 from fastapi import FastAPI, Response
@@ -15,13 +15,15 @@ from underprint.service.gate import Gate, Service
 from underprint.service.host import Host
 from underprint.service.metrics import Measured, Metrics
 from underprint.service.origins import SameOriginOnly
-from underprint.service.routes import c2pa, hiding, owners, status, watermarks
+from underprint.service.routes import c2pa, checking, hiding, marking, owners, status
 from underprint.service.settings import Settings
 from underprint.service.workers import Workers
 
 _ROUTERS = (
-    watermarks.for_owners,
-    watermarks.for_public,
+    marking.router,
+    checking.for_owners,
+    checking.for_public,
+    checking.reports,
     hiding.router,
     owners.router,
     c2pa.lookups,
@@ -44,7 +46,7 @@ def create_app(
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         await service.workers.start()
-        with while_ready():
+        with closing(service.workers), while_ready():
             yield
 
     app = FastAPI(
@@ -56,7 +58,7 @@ def create_app(
         redoc_url=None,
         redirect_slashes=False,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
-        form_limits={"max_files": 2, "max_fields": 16, "max_part_size": 4096},
+        form_limits={"max_files": 16, "max_fields": 16, "max_part_size": 4096},
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.service = service

@@ -11,17 +11,17 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-import anyio
 import limits
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel
-from starlette.types import Message, Receive
+from starlette.types import Receive
 
 from underprint.errors import OptionError
 from underprint.service.accounts import Token
+from underprint.service.bodies import bounded_body
 from underprint.service.host import Host
 from underprint.service.metrics import Metrics
 from underprint.service.settings import Settings
@@ -30,6 +30,7 @@ from underprint.service.workers import Workers
 Audience = Literal["owners", "public", "both"]
 
 _SMALL_BODY_BYTES = 16_000
+_TAKING_BACK = ("detect", "preview", "reveal")  # the routes to which an owner brings what the host made
 _PUBLIC_SHARE_OF_QUEUE = 1 / 8
 _IPV6_SUBSCRIBER_BITS = 64
 _BEARER = HTTPBearer(auto_error=False, scheme_name="token", description="From `underprint tokens new`.")
@@ -64,26 +65,9 @@ class Gate:
             raise HTTPException(401, cause, {"WWW-Authenticate": "Bearer"})
         return token
 
-    def bounded_body(self, request: Request, heavy: bool) -> Receive:
-        """Receives the body, as long as it is within the limits on size and time."""
-        most = self._limits.megabytes * 10**6 if heavy else _SMALL_BODY_BYTES
-        deadline, received = anyio.current_time() + self._limits.seconds, 0
-
-        def check(size: int) -> None:
-            if size > most:
-                raise HTTPException(413, f"the request is over the limit of {most / 10**6:g} megabytes")
-
-        async def receive() -> Message:
-            nonlocal received
-            with anyio.CancelScope(deadline=deadline):
-                message = await request.receive()
-                received += len(message.get("body", b""))
-                check(received)
-                return message
-            raise HTTPException(408, f"the upload took over the limit of {self._limits.seconds} seconds")
-
-        check(int(request.headers.get("content-length", 0)))
-        return receive
+    def body_of(self, request: Request, route: str, heavy: bool) -> Receive:
+        megabytes = self._limits.returned_megabytes if route in _TAKING_BACK else self._limits.megabytes
+        return bounded_body(request, megabytes * 10**6 if heavy else _SMALL_BODY_BYTES, self._limits.seconds)
 
     @contextmanager
     def place_in_queue(self, is_owner: bool) -> Iterator[None]:
@@ -160,7 +144,7 @@ def gated_router(
                 gate = (await _service(request)).gate
                 request.state.invalid_status = invalid
                 request.state.token = token = await gate.identify(request, audience)
-                body = gate.bounded_body(request, heavy)
+                body = gate.body_of(request, self.name, heavy)
                 with gate.place_in_queue(token is not None) if heavy else nullcontext():
                     return await handle(Request(request.scope, body))
 

@@ -10,8 +10,9 @@ from pathlib import Path
 from underprint.errors import KeyFileError
 from underprint.keys import Key
 from underprint.ledger import DEFAULT_OWNER, Database, Ledger
+from underprint.receipts import AttestedCopy, AttestingVerdict, Verdict
 from underprint.service.accounts import Accounts, Owner, now
-from underprint.service.receipts import Signer, Verdict
+from underprint.service.receipts import Signer
 from underprint.service.vault import HostedKey, Vault, host_keys_used
 
 _FIRST_OWNER_NAME = "Host owner"
@@ -56,10 +57,21 @@ class Host:
     def ledger_address(self, owner: str) -> LedgerAddress:
         return LedgerAddress(self._location, owner)
 
-    def receipt(self, picture_sha256: str, tried: list[HostedKey], found: list[HostedKey], alpha: float) -> str:
-        return self.signer.sign(
-            Verdict(picture_sha256, bool(found), [key.named for key in found or tried], alpha, now())
-        )
+    def receipt(
+        self,
+        picture_sha256: str,
+        tried: list[HostedKey],
+        found: list[HostedKey],
+        alpha: float,
+        *,
+        is_complete: bool,
+        copies: list[AttestedCopy] | None = None,
+    ) -> str | None:
+        """None if nothing was found by a search that was not complete, since a signed "no" is about the whole file."""
+        if not (found or is_complete):
+            return None
+        facts = picture_sha256, bool(found), [key.named for key in found or tried], alpha, now()
+        return self.signer.sign(AttestingVerdict(*facts, copies) if copies else Verdict(*facts))
 
     def _new_key(self, path: Path) -> Key:
         if host_keys_used(self.database):

@@ -37,7 +37,8 @@ class SameOriginOnly:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        objection = scope["type"] == "http" and self._objection(scope)
+        # A container's probe calls by whatever address the container has, and learns only that the server is up.
+        objection = scope["type"] == "http" and scope["path"] != "/health" and self._objection(scope)
         await (JSONResponse({"detail": objection}, 403) if objection else self._app)(scope, receive, send_guarded)
 
     def _objection(self, scope: Scope) -> str | None:

@@ -9,10 +9,11 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.requests import ClientDisconnect
 
+from underprint.batch.process import WorkerDiedError
 from underprint.errors import AlreadyMarkedError, LedgerError, NothingHiddenError, UnderprintError
 from underprint.ledger.records import storable
 
-_STATUSES = {AlreadyMarkedError: 409, NothingHiddenError: 404}
+_STATUSES = {AlreadyMarkedError: 409, NothingHiddenError: 404, WorkerDiedError: 503}
 
 _log = logging.getLogger(__name__)
 

@@ -13,8 +13,11 @@ import uvicorn
 
 from underprint.errors import OptionError
 from underprint.service.app import create_app
+from underprint.service.connections import with_header_timeout
 from underprint.service.host import Host
 from underprint.service.settings import Settings
+
+_HEADER_SECONDS = 20
 
 
 def serve(host: Host, settings: Settings, while_ready: Callable[[str], AbstractContextManager[object]]) -> None:
@@ -27,6 +30,7 @@ def serve(host: Host, settings: Settings, while_ready: Callable[[str], AbstractC
         logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # it quotes bad uploads
         config = uvicorn.Config(
             create_app(host, settings, functools.partial(while_ready, url)),
+            http=with_header_timeout(min(_HEADER_SECONDS, settings.limits.seconds)),
             lifespan="on",
             ws="none",
             log_config=None,

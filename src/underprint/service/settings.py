@@ -6,8 +6,11 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from underprint.errors import OptionError
+from underprint.pictures import MAX_PIXELS
 
 LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")
+
+_MOST_BYTES_A_PIXEL = 8  # 16-bit colour and alpha
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,17 @@ class Limits:
         for name in ("megabytes", "megapixels", "queue", "seconds"):
             if getattr(self, name) < 1:
                 raise OptionError(f"the limit on {name} is at least 1, not {getattr(self, name)}")
+        if self.pixels > MAX_PIXELS:
+            raise OptionError(f"the limit on megapixels is at most {MAX_PIXELS // 10**6}")
+
+    @property
+    def pixels(self) -> int:
+        return self.megapixels * 10**6
+
+    @property
+    def returned_megabytes(self) -> int:
+        """The size of what the host can make: an upload's metadata, and the most pixels without any compression."""
+        return self.megabytes + self.megapixels * _MOST_BYTES_A_PIXEL
 
 
 @dataclass(frozen=True)
@@ -60,9 +74,14 @@ class Settings:
         if self.url is not None:
             parts = urlsplit(self.url)
             if parts.scheme != "https" or not parts.hostname or parts.path.strip("/"):
-                raise OptionError("--url is an https address with no path, such as https://marks.example.org")
+                raise OptionError(
+                    "the public address must be https, and have no path",
+                    hint="give {url} one such as https://marks.example.org",
+                )
         elif self.address not in LOOPBACK_NAMES:
-            raise OptionError("beyond loopback, tokens need TLS: put a proxy in front, and give its address with --url")
+            raise OptionError(
+                "beyond loopback, tokens need TLS", hint="put a proxy in front, and give its address with {url}"
+            )
 
     @property
     def host_names(self) -> set[str | None]:

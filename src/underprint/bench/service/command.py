@@ -7,7 +7,7 @@ import tempfile
 from importlib import resources
 from pathlib import Path
 
-from underprint.cli import options, terminal
+from underprint.console import options, terminal
 from underprint.errors import OptionError
 from underprint.extras import need_extra
 

@@ -14,10 +14,10 @@ from pathlib import Path
 
 import psutil
 
-from underprint.batch.cores import become_worker
-from underprint.bench.service.scratch_server import Client, ScratchServer
+from underprint.batch.pool import become_worker
 from underprint.keys import Key
 from underprint.ledger import DEFAULT_OWNER, Ledger
+from underprint.service.scratch_server import Client, ScratchServer
 
 _SAMPLE_SECONDS = 0.25
 

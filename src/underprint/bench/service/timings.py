@@ -11,12 +11,12 @@ from pathlib import Path
 
 import cv2
 
-from underprint.batch.cores import become_worker
-from underprint.bench.service.scratch_server import ScratchServer
+from underprint.batch.pool import become_worker
 from underprint.errors import UnderprintError
 from underprint.hiding import hide_file, reveal_file
 from underprint.ledger import DEFAULT_OWNER
 from underprint.pictures import name_for_copy
+from underprint.service.scratch_server import ScratchServer
 from underprint.watermark.api import detect
 
 _REPEATS = 5

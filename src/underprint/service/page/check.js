@@ -22,7 +22,8 @@ new DropZone($("#check-drop"), (picture) => {
     if (!isCurrent()) return;
     if (result.map) await showPicture(figure, result.map, MAP_CAPTION);
     const card = !result.found ? nothingFound() : session.token ? ownersVerdict(result) : publicVerdict(result);
-    card.append(downloadLink("Download the signed receipt", new File([result.receipt], `${picture.name}.receipt`)));
+    if (result.caveat) card.append(paragraph(`Only a part of this file was searched: ${result.caveat}.`));
+    if (result.receipt) card.append(downloadLink("Download the signed receipt", new File([result.receipt], `${picture.name}.receipt`)));
     return card;
   });
 });
@@ -48,10 +49,10 @@ function publicVerdict({ owners }) {
 }
 
 function ownersVerdict({ log10_p, payload, geometry, trace }) {
-  const doubtful = trace && !trace.matches;
+  const doubtful = trace && !["traced", "erased"].includes(trace.status);
   return verdictCard(
     doubtful ? "doubtful" : "good",
-    doubtful ? "Your mark, on other content" : "Your mark is here",
+    doubtful ? (trace.matches ? "Your mark is here, but names nobody" : "Your mark, on other content") : "Your mark is here",
     paragraph(whoseCopy(trace, payload)),
     trace && recordSummary(trace.record, doubtful ? "Recipient withheld" : undefined),
     facts({ Payload: !trace && payload && quoted(payload), "It was": editsUndone(geometry) }),
@@ -60,6 +61,7 @@ function ownersVerdict({ log10_p, payload, geometry, trace }) {
 }
 
 function whoseCopy(trace, payload) {
+  if (trace?.matches && !["traced", "erased"].includes(trace.status)) return "A later copy may have been made from this one, so blame nobody.";
   if (trace?.matches) return "It is this copy from your ledger:";
   if (trace) return "It does not look like the picture that was recorded. The mark may have been moved, so blame nobody.";
   return payload ? "It is not a copy from your ledger." : "It does not say which copy this is.";

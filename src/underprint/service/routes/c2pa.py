@@ -3,6 +3,7 @@
 import base64
 from enum import StrEnum
 from functools import partial
+from itertools import chain
 from tempfile import TemporaryFile
 from typing import Annotated, Any
 
@@ -10,15 +11,15 @@ from fastapi import APIRouter, HTTPException, Path, Query, Request, Response, Up
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 
-from underprint.errors import OptionError
-from underprint.integrations.c2pa import ALGORITHM
+from underprint.errors import OptionError, PictureError
 from underprint.keys import Key
-from underprint.pictures.catalogue import SIGNATURE_BYTES
+from underprint.pictures import SIGNATURE_BYTES, format_of
 from underprint.service import jobs, manifests
 from underprint.service.accounts import Token
 from underprint.service.gate import CallerIfAny, Running, Service, gated_router
 from underprint.service.host import LedgerAddress
 from underprint.service.vault import MAX_KEYS
+from underprint.soft_binding import ALGORITHM
 
 _TAG = "C2PA"
 _TOKEN_OPTIONAL: dict[str, Any] = {"security": [{}]}
@@ -75,12 +76,16 @@ async def query_by_content(
         async for chunk in request.stream():
             await picture.write(chunk)
         await picture.seek(0)
-        if jobs.format_of(await picture.read(SIGNATURE_BYTES)) is None:
+        if format_of(await picture.read(SIGNATURE_BYTES)) is None:
             raise HTTPException(415, "the body is not a picture in a format that is read")
         await picture.seek(0)
         await service.workers.check_pixels(picture)
         ledgers = await run_in_threadpool(_ledgers_to_search, service, caller)
-        bindings = await service.workers.run(partial(jobs.bindings_in, ledgers=ledgers), picture) if ledgers else []
+        job, bindings = partial(jobs.bindings_in, ledgers=ledgers), list[bytes]()
+        if ledgers:
+            bindings, caveat = await service.workers.run_on_pixels(job, picture, [*chain(*ledgers.values())])
+            if caveat and not bindings:  # the specification's answer has no room to say so
+                raise PictureError(f"nothing matches the part that was searched, but {caveat}")
     return await run_in_threadpool(_matches, service, caller, bindings, most)
 
 

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import base64
+import hashlib
+import io
 import json
+import re
 from dataclasses import dataclass
-from pathlib import PureWindowsPath
-from typing import Annotated, Any
-from urllib.parse import quote
+from pathlib import PurePath, PurePosixPath
+from typing import Annotated, Any, cast
+from urllib.parse import quote, unquote
 
 from fastapi import HTTPException, Request, Response, UploadFile
 from fastapi.concurrency import run_in_threadpool
@@ -18,7 +21,7 @@ from underprint.ledger import Record
 from underprint.pictures.catalogue import writable
 from underprint.service.accounts import Token
 from underprint.service.gate import Service
-from underprint.service.jobs import Made
+from underprint.service.jobs import Download
 from underprint.service.vault import HostedKey
 
 FINGERPRINT = "^[0-9a-f]{32}$"
@@ -27,6 +30,7 @@ Fingerprint = Annotated[str, Field(pattern=FINGERPRINT)]
 RESULT_HEADER = "Underprint-Result"
 
 _LONGEST_FILE_NAME = 255
+_FORM_ESCAPES = re.compile("%22|%0D|%0A")  # all that HTML has a form escape in a name; it leaves a percent sign alone
 _MOST_LOSSES_TOLD = 12  # a file can list thousands, and proxies refuse long headers
 
 
@@ -65,24 +69,33 @@ async def own_keys(service: Service, caller: Token, fingerprint: str | None) -> 
     raise HTTPException(404, "you have no such key")
 
 
-def name_of(upload: UploadFile) -> PureWindowsPath:
+def name_of(upload: UploadFile) -> PurePath:
     """The upload's name without its folders, whichever slash the sender's system has."""
-    return PureWindowsPath(PureWindowsPath(upload.filename or "").name[-_LONGEST_FILE_NAME:] or "picture")
+    name = _FORM_ESCAPES.sub(lambda escape: unquote(escape[0]), upload.filename or "")
+    return PurePosixPath(PurePosixPath(name.replace("\\", "/")).name[-_LONGEST_FILE_NAME:] or "picture")
 
 
-def file_answer(made: Made, name: PureWindowsPath) -> Response:
-    """`made` as a download, under `name` with an extension that suits it."""
-    format = made.format or ""
+async def sha256_of(upload: UploadFile) -> str:
+    await upload.seek(0)
+    digest = await run_in_threadpool(hashlib.file_digest, cast(io.BufferedIOBase, upload.file), "sha256")
+    return digest.hexdigest()
+
+
+def file_answer(file: Download, name: PurePath) -> Response:
+    """`file` as a download, under `name` with an extension that suits it."""
+    format = file.format or ""
     extensions = (f".{format.lower() or 'bin'}",) if format in ("", "HEIC") else writable(format).extensions
     file_name = name.name if name.suffix.lower() in extensions else name.stem + extensions[0]
     result = {
-        field: told[:_MOST_LOSSES_TOLD] if isinstance(told, list) else told for field, told in made.result.items()
+        field: told[:_MOST_LOSSES_TOLD] if isinstance(told, list) else told for field, told in file.result.items()
     }
-    headers = {
-        "Content-Disposition": f"attachment; filename*=utf-8''{quote(file_name, safe='', errors='replace')}",
-        RESULT_HEADER: json.dumps(result),
-    }
-    return Response(made.data, 200, headers, f"image/{format.lower()}" if format else "application/octet-stream")
+    headers = attachment(file_name) | {RESULT_HEADER: json.dumps(result)}
+    return Response(file.data, 200, headers, f"image/{format.lower()}" if format else "application/octet-stream")
+
+
+def attachment(file_name: str) -> dict[str, str]:
+    """The header that has a browser save an answer, and never show it."""
+    return {"Content-Disposition": f"attachment; filename*=utf-8''{quote(file_name, safe='', errors='replace')}"}
 
 
 def describes_file(description: str, result: str) -> dict[str, Any]:

@@ -18,9 +18,11 @@ class HostEntry(BaseModel):
     version: str
     signer: str = Field(description="The Ed25519 public key that verifies this host's receipts, in hexadecimal.")
     limits: Limits
+    returned_megabytes: int = Field(description="The larger limit on a request to detect, preview or reveal.")
 
 
 @router.get("/health")
+@router.head("/health", include_in_schema=False)
 async def health() -> dict[str, str]:
     """Whether the server is up."""
     return {"status": "ok"}
@@ -35,4 +37,5 @@ async def metrics(service: Running) -> Response:
 @router.get("/v1/host")
 async def describe_host(service: Running) -> HostEntry:
     """The host's limits, and the key that verifies its receipts."""
-    return HostEntry(version=VERSION, signer=service.host.signer.public, limits=service.settings.limits)
+    limits, signer = service.settings.limits, service.host.signer.public
+    return HostEntry(version=VERSION, signer=signer, limits=limits, returned_megabytes=limits.returned_megabytes)

@@ -1,4 +1,4 @@
-"""A real `underprint serve` on loopback, with its own ledger, and a client for it."""
+"""A real `underprint serve` on loopback, with its own ledger, and a client for it: for tests and benchmarks."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from typing import Any, Self
 import psutil
 import urllib3
 
+from underprint.batch import pool
 from underprint.errors import UnderprintError
 from underprint.service.host import Host
 
@@ -65,4 +66,5 @@ class ScratchServer:
         return Client(self.url, owner and self.host.accounts.issue_token(owner, "Scratch")[0])
 
     def workers(self) -> list[psutil.Process]:
-        return psutil.Process(self.process.pid).children()
+        children = psutil.Process(self.process.pid).children()
+        return [child for child in children if pool.__name__ in " ".join(child.cmdline())]

@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import getpass
 import os
 import sys
+from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from underprint.atomic import StrPath
 from underprint.errors import KeyFileError, OptionError
+from underprint.keys.folder import key_files_in
 from underprint.keys.key import KEY_FILE_VARIABLE, Key
 from underprint.keys.line import PassphraseNeededError
 
@@ -21,7 +26,7 @@ LEDGER_VARIABLE = "UNDERPRINT_LEDGER"
 
 def add_key(parser: argparse.ArgumentParser, *, several: bool = False) -> None:
     """Add `--key`, to be read with `load_key`, or with `load_keys` if there may be `several`."""
-    meaning = "a key file; repeat it to try several" if several else "the key file"
+    meaning = "a key file, or a folder of them; repeat it to try several" if several else "the key file"
     parser.add_argument(
         "-k", "--key", action="append", metavar="FILE", help=f"{meaning} (default: ${KEY_FILE_VARIABLE})"
     )
@@ -67,12 +72,21 @@ def load_key(arguments: argparse.Namespace) -> Key:
     """The one key that `--key` or the environment names."""
     if arguments.key and len(arguments.key) > 1:
         raise OptionError("this command takes one --key")
-    return load_keys(arguments)[0]
+    first, *others = _key_files(arguments.key)
+    if others:
+        raise OptionError(f"this command takes one key, and that folder holds {1 + len(others)}; name one's file")
+    return unlock([first])[0]
 
 
 def load_keys(arguments: argparse.Namespace) -> list[Key]:
-    """The different keys that `--key` or the environment names, unlocked."""
-    return list(dict.fromkeys(_unlocked(path) for path in arguments.key or [None]))
+    """The different keys in the files and folders that `--key` or the environment names, unlocked."""
+    return list(dict.fromkeys(unlock(_key_files(arguments.key))))
+
+
+def unlock(paths: Iterable[StrPath]) -> list[Key]:
+    """The key in each file. A passphrase is asked for only if none that was given before opens it."""
+    passphrases: list[str] = []
+    return [_unlocked(path, passphrases) for path in paths]
 
 
 def ask_passphrase(prompt: str) -> str:
@@ -87,8 +101,18 @@ def ask_passphrase(prompt: str) -> str:
         raise KeyFileError("no passphrase was typed") from None
 
 
-def _unlocked(path: str | None) -> Key:
-    try:
+def _key_files(names: list[str] | None) -> list[StrPath]:
+    files: list[StrPath] = []
+    for name in names or [os.environ.get(KEY_FILE_VARIABLE, "")]:
+        files += key_files_in(Path(name)) if os.path.isdir(name) else [name]  # noqa: PTH112 (is_dir can raise)
+    return files
+
+
+def _unlocked(path: StrPath, passphrases: list[str]) -> Key:
+    with contextlib.suppress(PassphraseNeededError):
         return Key.load(path)
-    except PassphraseNeededError:
-        return Key.load(path, passphrase=ask_passphrase(f"Passphrase for {path or 'the key'!r}: "))
+    for passphrase in passphrases:
+        with contextlib.suppress(KeyFileError):
+            return Key.load(path, passphrase=passphrase)
+    passphrases.append(ask_passphrase(f"Passphrase for {os.fspath(path)!r}: "))
+    return Key.load(path, passphrase=passphrases[-1])

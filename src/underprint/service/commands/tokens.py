@@ -8,8 +8,9 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from underprint.cli import hosting, options, terminal
+from underprint.console import options, terminal
 from underprint.errors import OptionError
+from underprint.service.commands import hosting
 
 EXAMPLES = """\
   underprint tokens new

@@ -13,7 +13,8 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from underprint.cli import hosting, options, terminal
+from underprint.console import options, terminal
+from underprint.service.commands import hosting
 from underprint.service.settings import Limits, Settings
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from underprint.cli import options, terminal
+from underprint.console import options, terminal
 from underprint.extras import need_extra
 
 if TYPE_CHECKING:

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import argparse
 
-from underprint.cli import hosting, options, terminal
+from underprint.console import options, terminal
+from underprint.service.commands import hosting
 
 EXAMPLES = """\
   underprint owners rename default "Acme Ltd"

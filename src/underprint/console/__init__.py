@@ -1,0 +1,1 @@
+"""What commands share, wherever they live: their common options, and how they print."""

@@ -1,0 +1,1 @@
+"""The commands that run and manage a host. `underprint` finds them by name."""
