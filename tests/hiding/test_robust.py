@@ -44,6 +44,11 @@ def test_the_shift_of_a_nearest_neighbour_resize_is_undone(photo, key):
     assert reveal(through_jpeg(shifted, 70), key) == random_bytes(4000)
 
 
+def test_the_skips_of_a_nearest_neighbour_resize_are_undone(large, key):
+    container = hide(large, random_bytes(4000), key, "robust")
+    assert reveal(sent(container, 1900, 70, Image.Resampling.NEAREST), key) == random_bytes(4000)
+
+
 def test_a_short_secret_is_fainter_and_lasts_longer(large, key, psnr):
     container = hide(large, random_bytes(200), key, "robust")
     assert psnr(container, large) >= 43

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from underprint.errors import CapacityError, NothingHiddenError, OptionError, PictureError
-from underprint.hiding import packing
+from underprint.hiding import nearest_neighbour, packing
 from underprint.hiding.coding import FrameCode
 from underprint.hiding.contents import FoundSecret, Recipient, already_holds
 from underprint.hiding.crypto import TAG_BYTES, Cipher
@@ -68,8 +68,8 @@ def reveal(containers: list[Pixels], key: Key) -> list[FoundSecret] | None:
     """The secrets for `key`; None if there is no sign of any."""
     if len(containers) > 1 or not (found := list(_present(containers[0], key))):
         return None
-    for lattice, spectrum in found:
-        if plain := Cipher(key, "robust/body").decrypt(lattice.read(spectrum)):
+    for reading in _readings(containers[0], found):
+        if plain := Cipher(key, "robust/body").decrypt(reading):
             version, _, length = _HEADER.unpack_from(plain)
             if version != VERSION:
                 raise PictureError(f"the secret is hidden in format {version}; upgrade Underprint to read it")
@@ -82,6 +82,15 @@ def reveal(containers: list[Pixels], key: Key) -> list[FoundSecret] | None:
 def is_in(picture: Pixels, key: Key) -> bool:
     """Whether `picture` shows signs of a secret for `key`, readable or not."""
     return any(_present(picture, key))
+
+
+def _readings(picture: Pixels, found: list[tuple[ThumbnailLattice, Spectrum]]) -> Iterator[bytes]:
+    """Guesses at the cipher text, the cheapest first."""
+    for lattice, spectrum in found:
+        yield from lattice.readings(spectrum)
+    for view in nearest_neighbour.straightened(picture):
+        for lattice, _ in found:
+            yield from lattice.readings(Spectrum.of(view, Channel.brightness(view), lattice.size))
 
 
 def _present(picture: Pixels, key: Key) -> Iterator[tuple[ThumbnailLattice, Spectrum]]:

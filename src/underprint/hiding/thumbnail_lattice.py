@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -31,6 +32,7 @@ _PRESENT = 6.5  # standard deviations: chance passes it less than once in a bill
 _QUIET = 4  # the mean square, in steps, up to which a block is hardly moved by blur or a shift
 # A block's weight is its fit, which 61 coefficients give only roughly: so it is raised a little, and bounded.
 _FIT_BONUS, _LEAST_WEIGHT, _MOST_WEIGHT = 0.25, 0.02, 0.6
+_MOST_AGREEMENT = 0.75  # so that no block is trusted without bound
 
 _FLAT = 1.5  # steps
 _MOST_FITTED = 8000  # coefficients, which are plenty for four amounts
@@ -82,11 +84,16 @@ class ThumbnailLattice:
         score = weights @ parity.soft_chips(2 * (coefficients - self._dither)).sum(1)
         return bool(score > _PRESENT * math.sqrt(weights @ weights * CHIPS_PER_BLOCK / 2))
 
-    def read(self, spectrum: Spectrum) -> bytes:
-        """The likeliest bytes. Nothing here checks them."""
+    def readings(self, spectrum: Spectrum) -> Iterator[bytes]:
+        """The likeliest bytes, and then a better guess if it is asked for. Nothing here checks them."""
         distortions = np.stack([self._coefficients(each) for each in spectrum.distortions(self.size)])
         steps = _equalised(self._steps(spectrum), distortions)
-        return self.coded.decode(parity.soft_chips(steps) * _weights(steps))
+        soft_chips = parity.soft_chips(steps)
+        yield (guess := self.coded.decode(soft_chips * _weights(steps)))
+        # Even a wrong guess is mostly right, and so shows far better which blocks are to be trusted.
+        agreement = (soft_chips * self.coded.encode(guess).reshape(steps.shape)).mean(1, keepdims=True)
+        agreement = agreement.clip(0, _MOST_AGREEMENT)
+        yield self.coded.decode(soft_chips * agreement / (1 - agreement**2))
 
     @property
     def _step(self) -> float:

@@ -42,6 +42,7 @@ _FILTERS: dict[str, _Resize] = {
     "Lanczos": partial(_by_pillow, Image.Resampling.LANCZOS),
     "Bicubic": partial(_by_pillow, Image.Resampling.BICUBIC),
     "Bilinear": partial(_by_pillow, Image.Resampling.BILINEAR),
+    "Box": partial(_by_pillow, Image.Resampling.BOX),
     "Area": partial(_by_opencv, cv2.INTER_AREA),
     "Bilinear, aliased": partial(_by_opencv, cv2.INTER_LINEAR),
     "Nearest": partial(_by_opencv, cv2.INTER_NEAREST),

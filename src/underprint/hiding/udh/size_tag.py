@@ -33,7 +33,7 @@ def original_size(container: Pixels) -> Size | None:
     if not _LATTICE.fits(size := size_of(container)):
         return None
     spectrum = Spectrum.of(container, BLUE_DIFFERENCE, _LATTICE.size)
-    tag = _LATTICE.read(spectrum)
+    tag = next(_LATTICE.readings(spectrum))
     tagged = int.from_bytes(tag[:_SIDE_BYTES]), int.from_bytes(tag[_SIDE_BYTES:])
     plausible = math.prod(tagged) and all(was <= _MOST_SHRINKING * now for was, now in zip(tagged, size, strict=True))
     return tagged if plausible and tagged != size else None
