@@ -8,7 +8,7 @@ from pathlib import Path
 
 from underprint.bench.results import Results
 from underprint.bench.tables import Table
-from underprint.cli import terminal
+from underprint.console import terminal
 from underprint.errors import OptionError
 from underprint.pictures import write_atomic
 

@@ -13,7 +13,9 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from underprint.cli import options, terminal
+from underprint.bench.report import add_results, keeper
+from underprint.bench.tables import Table
+from underprint.console import options, terminal
 from underprint.errors import OptionError
 
 EXAMPLES = """\
@@ -30,6 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--files", type=int, default=120, metavar="N", help="in a timed folder (default: 120)")
     parser.add_argument("--rows", type=int, default=10**6, metavar="N", help="in the large ledger (default: 1000000)")
     options.add_json(parser)
+    add_results(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -41,6 +44,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise OptionError(f"there are no JPEGs in {arguments.folder}")
     if arguments.files < 2 or arguments.rows <= 10:
         raise OptionError("a timed folder has at least 2 files, and the large ledger more than 10 rows")
+    keep = keeper(arguments.words, arguments.results)
     with tempfile.TemporaryDirectory() as scratch:
         bench = folders.Bench(Path(scratch))
         timings = {"speed": folders.against_recoding, "cores": folders.on_two_cores, "flat": folders.at_ten_times}
@@ -52,6 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
                 from underprint.bench.batches.tracing import against_ten_rows
 
                 figures = against_ten_rows(Path(scratch), pictures[0], arguments.rows)
+            keep(part, Table.of_records(part, [figures]))
             if arguments.json:
                 terminal.say_json({"part": part, **figures})
             else:

@@ -21,7 +21,7 @@ from pathlib import Path
 from underprint.bench.report import add_results, say_lines
 from underprint.bench.results import Results
 from underprint.bench.tables import Table
-from underprint.cli import terminal
+from underprint.console import terminal
 from underprint.errors import OptionError, UnderprintError
 from underprint.extras import need_extra
 from underprint.training.deadline import Deadline, OutOfTimeError

@@ -7,6 +7,8 @@ import tempfile
 from importlib import resources
 from pathlib import Path
 
+from underprint.bench.report import add_results, keeper
+from underprint.bench.tables import Table
 from underprint.console import options, terminal
 from underprint.errors import OptionError
 from underprint.extras import need_extra
@@ -26,6 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seconds", type=float, default=60, metavar="N", help="for how long (default: 60)")
     parser.add_argument("--each", action="store_true", help="instead, time each feature through each interface")
     options.add_json(parser)
+    add_results(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -36,6 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
     from underprint.pictures import read
 
     sample = resources.files("underprint") / "demo" / "coffee.jpg"
+    keep, title, records = keeper(arguments.words, arguments.results), "each" if arguments.each else "load", []
     with tempfile.TemporaryDirectory() as scratch, resources.as_file(sample) as sample_path:
         paths = arguments.pictures or [sample_path]
         pictures = [read(path).data for path in paths]
@@ -44,6 +48,8 @@ def run(arguments: argparse.Namespace) -> int:
         else:
             results = iter([load.measure(Path(scratch), pictures, arguments.clients, arguments.seconds)])
         for result in results:
+            records.append(result | {"path": Path(str(result["path"])).name} if arguments.each else result)
+            keep(title, Table.of_records(title, records))
             if arguments.json:
                 terminal.say_json(result)
                 continue

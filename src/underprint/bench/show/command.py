@@ -7,7 +7,7 @@ from pathlib import Path
 
 from underprint.bench.report import say_lines
 from underprint.bench.results import Results
-from underprint.cli import terminal
+from underprint.console import terminal
 
 EXAMPLES = """\
   underprint bench show results.json

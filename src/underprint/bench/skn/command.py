@@ -11,7 +11,7 @@ import argparse
 from pathlib import Path
 
 from underprint.bench.report import add_results, keeper, run_tables
-from underprint.cli import options, terminal
+from underprint.console import options, terminal
 from underprint.extras import need_extra
 from underprint.training.options import SKN_SCALE, add_skn_recipe, given
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from underprint.bench.report import add_results, keeper, run_tables
 from underprint.bench.tables import Table
-from underprint.cli import terminal
+from underprint.console import terminal
 from underprint.errors import OptionError
 from underprint.extras import need_extra
 from underprint.training.options import UDH_SCALE, add_device, add_options, given

@@ -25,7 +25,7 @@ from pathlib import Path
 from typing import Any
 
 from underprint.bench.report import add_results, keeper, run_tables
-from underprint.cli import terminal
+from underprint.console import terminal
 from underprint.errors import OptionError
 from underprint.extras import need_extra
 

@@ -7,7 +7,6 @@ import functools
 import importlib
 import importlib.util
 import io
-import multiprocessing
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from types import ModuleType
@@ -93,7 +92,6 @@ def _invisible_watermark(method: str) -> ModuleType:
 
 @functools.cache
 def _blind_watermark() -> ModuleType:
-    multiprocessing.set_start_method(None, force=True)  # importing it sets one, which fails in a worker that has one
     with contextlib.redirect_stdout(io.StringIO()):  # it prints a greeting
         library = importlib.import_module("blind_watermark")
         library.bw_notes.close()

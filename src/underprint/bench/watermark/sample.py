@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from loky import wrap_non_picklable_objects
 from tqdm import tqdm
 
 from underprint.batch.cores import on_every_core
@@ -48,7 +47,7 @@ class Sample:
         if self.workers == 1:
             outcomes = ((group, work(group)) for group in groups)
         else:
-            outcomes = on_every_core(wrap_non_picklable_objects(work), groups, self.workers)
+            outcomes = on_every_core(work, groups, self.workers)
         results: list[Result] = []
         for (_, paths), outcome in tqdm(outcomes, total=len(groups), disable=None, leave=False):
             if isinstance(outcome, UnderprintError):

@@ -11,7 +11,8 @@ from __future__ import annotations
 
 import argparse
 
-from underprint.cli import keygen, options, terminal
+from underprint.cli import keygen
+from underprint.console import options, terminal
 from underprint.extras import need_extra
 from underprint.training.options import SKN_SCALE, add_skn_recipe, given
 

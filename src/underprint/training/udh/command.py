@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import argparse
 
-from underprint.cli import terminal
+from underprint.console import terminal
 from underprint.extras import need_extra
 from underprint.training.options import COUNT, FLAG, NUMBER, UDH_SCALE, Options, add_device, add_options, given
 
