@@ -87,7 +87,8 @@ def verify(receipt: str, signer: str, picture_sha256: str | None = None) -> Verd
     if version == Verdict.version:
         verdict = Verdict(**claims)
     else:
-        verdict = AttestingVerdict(**claims | {"copies": [AttestedCopy(**copy) for copy in claims["copies"]]})
+        claims["copies"] = [AttestedCopy(**copy) for copy in claims["copies"]]
+        verdict = AttestingVerdict(**claims)
     if picture_sha256 not in (None, verdict.picture_sha256):
         raise ReceiptError("the receipt is genuine, but about another file")
     return verdict

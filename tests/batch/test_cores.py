@@ -1,14 +1,23 @@
 import itertools
 import os
 import signal
+import subprocess
+import sys
+import time
 from pathlib import Path, PureWindowsPath
 
+import cv2
+import numpy as np
+import psutil
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from threadpoolctl import threadpool_info
 
 from underprint import UnderprintError
 from underprint.batch import folder_for_each
 from underprint.batch.cores import on_every_core
+from underprint.batch.pool import Pool
 
 
 def test_items_are_drawn_only_as_they_are_needed():
@@ -28,6 +37,42 @@ def test_an_item_that_kills_its_worker_fails_alone():
         (-1, False),
     ]
     assert "died" in str(outcomes[1][1]) and isinstance(outcomes[2][1], UnderprintError)
+
+
+def threads_and_pid(_):
+    cv2.GaussianBlur(np.zeros((900, 900), np.float32), (9, 9), 2)
+    return cv2.getNumThreads(), os.getpid()
+
+
+def test_the_calling_program_is_left_as_it_was():
+    threads_and_pid(None)  # OpenCV's threads now exist, which a forked worker must survive
+
+    def state():
+        return cv2.getNumThreads(), threadpool_info(), dict(os.environ), dict(vars(sys.modules["__main__"]))
+
+    before, pids = state(), set()
+    for _, (threads, pid) in on_every_core(threads_and_pid, range(4), 2):
+        assert threads <= 1 and state() == before
+        pids.add(pid)
+    assert os.getpid() not in pids and not any(map(psutil.pid_exists, pids))
+
+
+def test_a_script_is_not_run_again_by_its_workers(tmp_path):
+    (script := tmp_path / "script.py").write_text(
+        "from underprint.batch.pool import Pool\n"
+        "print('started', flush=True)\n"
+        "with Pool(lambda number: print('aside') or 2 * number, 1) as pool:\n"
+        "    print(pool.run(21))\n"
+    )
+    assert subprocess.check_output([sys.executable, script], text=True) == "started\n42\n"
+
+
+def test_a_worker_that_overruns_is_replaced():
+    with Pool(time.sleep, 1, fork=True) as pool:
+        with pytest.raises(TimeoutError):
+            pool.run(600, seconds=0.05)
+        with pytest.raises(ValueError, match="non-negative"):
+            pool.run(-1)
 
 
 @settings(derandomize=True, deadline=None)

@@ -1,176 +1,133 @@
-import shutil
+"""`detect`: every mark, keys by the folder, the tally and the reports."""
+
+import hashlib
+import html
+import re
+from dataclasses import replace
 from pathlib import Path
 
-import imagecodecs
 import numpy as np
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image
 
 import underprint as up
+from underprint.console import options
+from underprint.ledger import Trace
+from underprint.workflows import trace as workflow
 
-HEIC = Path(__file__).parents[1] / "pictures" / "fixtures" / "turned.heic"
-
-
-def place(path, source="photo.jpg"):
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    shutil.copy(source, path)
+HOSTILE = "<script>Bo & Co"
 
 
-def files_in(folder):
-    return sorted(path.relative_to(folder).as_posix() for path in Path(folder).rglob("*") if path.is_file())
+@pytest.fixture
+def page_of_two(key, other_photo):
+    """Two recipients' copies, side by side in page.png."""
+    with up.Ledger("l.db") as ledger:
+        ledger.mark_file("photo.jpg", "ann.png", key, recipient="Ann", fresh=True)
+        ledger.mark_file(other_photo, "bo.png", key, recipient=HOSTILE, name="astronaut.jpg", fresh=True)
+    page = Image.new("RGB", (1200, 560), "white")
+    page.paste(Image.open("ann.png"), (20, 80))
+    page.paste(Image.open("bo.png"), (660, 24))
+    page.save("page.png")
 
 
-@pytest.mark.parametrize(
-    ("typed", "type"),
-    [
-        ("order-42", "text"),
-        ("007", "text"),
-        ("0", "integer"),
-        ("18446744073709551617", "integer"),
-        ("123e4567-e89b-12d3-a456-426614174000", "uuid"),
-        ("Zoë 写真", "text"),
-    ],
-)
-def test_a_payload_reads_back_as_typed(underprint, typed, type):
-    assert underprint("mark photo.jpg -o marked.jpg --payload", typed).code == 0
-    (record,) = underprint("detect marked.jpg --json").records
-    assert (record["path"], record["payload"], record["payload_type"]) == ("marked.jpg", typed, type)
-    assert record["found"] and record["log10_p"] < -9
-    assert underprint("detect marked.jpg").out.endswith(f"payload: {typed}\n")
+@pytest.fixture
+def half_searched(monkeypatch):
+    read = workflow.read_for_detection
+    monkeypatch.setattr(workflow, "read_for_detection", lambda *a, **k: replace(read(*a, **k), caveat="it is torn"))
 
 
-@pytest.mark.parametrize(
-    ("name", "mode"),
-    [("a.jpg", "CMYK"), ("a.png", "P"), ("a.png", "LA"), ("a.webp", "RGB"), ("a.avif", "RGB"), ("a.gif", "P")],
-)
-def test_a_file_keeps_its_format_and_mode(underprint, name, mode):
-    Image.open("photo.jpg").convert(mode, palette=Image.Palette.ADAPTIVE).save(name)
-    assert underprint(f"mark {name} -o out/ -p 7").code == 0
-    with Image.open(name) as before, Image.open(f"out/{name}") as after:
-        assert (after.format, after.mode, after.size) == (before.format, before.mode, before.size)
-    assert up.detect(f"out/{name}", up.Key.load()).payload == 7
+def words_in(path):
+    page = re.sub(r"(?s)<style>.*?</style>|<[^>]*>", "", Path(path).read_text("utf-8"))
+    return " ".join(html.unescape(page).split())
 
 
-def test_mark_file_keeps_16_bits_and_reports():
-    samples = np.asarray(Image.open("photo.jpg")).astype(np.uint16) * 257
-    report = up.mark_file(bytes(imagecodecs.png_encode(samples)), "deep.png", up.Key.load(), payload=b"\0\1", psnr=44)
-    change = imagecodecs.png_decode(report.path.read_bytes()) - samples.astype(float)
-    assert report.psnr == pytest.approx(20 * np.log10(65535 / np.sqrt((change**2).mean())), abs=0.01)
-    assert (report.detection.payload, report.left_out) == (b"\0\1", [])
-
-
-def test_a_turned_jpeg_looks_upright_and_is_found_once_its_tag_is_applied(underprint):
-    exif = Image.Exif()
-    exif[274] = 6
-    Image.open("photo.jpg").rotate(90, expand=True).save("turned.jpg", exif=exif, quality=90)
-    underprint("mark turned.jpg -o marked.jpg -p 7")
-    shown = np.asarray(ImageOps.exif_transpose(Image.open("marked.jpg")))
-    assert np.abs(shown - np.asarray(Image.open("photo.jpg"), float)).mean() < 5
-    assert up.detect(shown, up.Key.load()).geometry.rotation == pytest.approx(0, abs=1)
-
-
-def test_exit_codes_of_detect(underprint):
-    underprint("mark photo.jpg -o marked.jpg")
+def test_exit_codes(underprint, key):
+    up.mark_file("photo.jpg", "marked.jpg", key, fresh=True)
     assert underprint("detect photo.jpg").code == 1
     assert underprint("detect photo.jpg marked.jpg").code == 0
     assert underprint("detect missing.jpg marked.jpg").code == 2
 
 
-def test_several_keys_name_the_one_that_marked_and_draw_a_map(underprint):
+def test_several_keys_name_the_one_that_marked_and_draw_a_map(underprint, key):
     up.Key(bytes(32)).save("other.key")
-    underprint("mark photo.jpg -o marked.jpg")
+    up.mark_file("photo.jpg", "marked.jpg", key, fresh=True)
     run = underprint("detect marked.jpg -k other.key -k me.key --map where.png")
-    assert up.Key.load().fingerprint in run.out
+    assert key.fingerprint in run.out
     red, green, _ = np.asarray(Image.open("where.png")).mean(axis=(0, 1))
-    assert green > red
+    assert green > red + 20
 
 
-def test_nothing_is_replaced_without_force_and_never_the_original(underprint):
-    original = Path("photo.jpg").read_bytes()
-    Path("marked.jpg").write_bytes(b"mine")
-    assert "--force" in underprint("mark photo.jpg -o marked.jpg").err
-    assert Path("marked.jpg").read_bytes() == b"mine"
-    assert underprint("mark photo.jpg -o marked.jpg --force").code == 0
-    for line in ("mark photo.jpg -o ./photo.jpg", "mark . -o .", "detect photo.jpg --map photo.jpg"):
-        assert "original" in underprint(f"{line} --force").err
-    assert Path("photo.jpg").read_bytes() == original
+def test_a_case_lists_each_file_once_under_what_is_known_of_it(underprint, page_of_two):
+    Path("found").mkdir()
+    for name in ("ann.png", "bo.png", "photo.jpg"):
+        Path(name).rename(f"found/{name}")
+    Image.open("found/ann.png").save("found/<b>again.jpg", quality=85)
+    Path("found/broken.png").write_bytes(b"\x89PNG\r\n\x1a\n")
+
+    run = underprint("detect found --ledger l.db --quick --report case.html")
+    assert run.code == 2 and run.out.endswith(f"Marked files, by recipient:\n     2  Ann\n     1  {HOSTILE}\n")
+    page, words = Path("case.html").read_text("utf-8"), words_in("case.html")
+    assert not re.search(r'<script|<b>again|(src|href)="(?!data:|#)', page)
+    assert page.count("<symbol") == 2 and words.count("Where found") == 3
+    assert "3 of 5 files carry" in words and "Ann21, 2" in words and "quick search" in words
+    assert re.search("could not be searched.* 4 found/broken.png.*no mark was found.* 5 found/photo.jpg", words)
+    for path in Path("found").iterdir():
+        assert words.count(hashlib.sha256(path.read_bytes()).hexdigest()) == 1
 
 
-def test_a_refused_picture_leaves_no_file(underprint):
-    underprint("mark photo.jpg -o marked.jpg -p 1")
-    Image.open("photo.jpg").resize((20, 20)).save("tiny.png")
-    for source, cause in (("marked.jpg", "already"), ("tiny.png", "too small")):
-        run = underprint(f"mark {source} -o again.png -p 2")
-        assert (run.code, Path("again.png").exists()) == (2, False)
-        assert cause in run.err
+@pytest.mark.parametrize("status", ["other content", "overwritten", "overlapped", "key needed"])
+def test_a_trace_that_names_nobody_shows_no_name(underprint, page_of_two, monkeypatch, status):
+    monkeypatch.setattr(Trace, "status", status)
+    monkeypatch.setattr(Trace, "recipient", None)
+    runs = [underprint(f"detect ann.png --ledger l.db {more}") for more in ("--json", "--report r.html")]
+    assert runs[0].records[0]["ledger"] == status and "nobody" in runs[1].out and "nobody" in words_in("r.html").lower()
+    assert "Ann" not in runs[0].out + runs[1].out + words_in("r.html")
 
 
-def test_frames_are_lost_only_with_consent_and_then_named(underprint):
-    photo = Image.open("photo.jpg")
-    photo.save("pages.tif", save_all=True, append_images=[photo.rotate(180)], compression="raw")
-    assert "--allow-loss" in underprint("mark pages.tif -o out.tif").err
-    run = underprint("mark pages.tif -o out.tif --allow-loss --json")
-    assert run.records[0]["left_out"] == ["all but the first of its 2 pages"]
-    assert "left out all but the first" in run.err
+def test_a_partly_searched_file_is_never_plainly_unmarked(underprint, half_searched):
+    run = underprint("detect photo.jpg --quick --report r.html")
+    assert run.out == "photo.jpg: no mark found in the part that was searched\n" and "it is torn" in run.err
+    assert "No mark was found in the part that was searched" in words_in("r.html")
+    assert underprint("detect . --quick --json --report case.html").records[0]["caveat"] == "it is torn"
+    assert re.search("No mark was found in 0.*searched only in part.*photo.jpg.*it is torn", words_in("case.html"))
 
 
-def test_a_folder_keeps_its_tree_and_outlasts_a_bad_file(underprint):
-    for name in ("in/a.jpg", "in/deep/er/b.JPG", "in/.hidden/c.jpg", "in/._a.jpg", "in/notes.txt"):
-        place(name)
-    place("in/a.heic", HEIC)
-    place("in/d.HEIC", HEIC)
-    Image.open("photo.jpg").save("in/really-png.jpg", "PNG")
-    Path("in/b.jpg").write_bytes(Path("photo.jpg").read_bytes()[:9000])
-    Path("in/deep/loop").symlink_to("..")
-
-    run = underprint("mark in -o in/out -p 7 --json")
-    assert run.code == 2
-    assert files_in("in/out") == ["a.heic.jpg", "a.jpg", "d.jpg", "deep/er/b.JPG", "really-png.jpg"]
-    assert Image.open("in/out/really-png.jpg").format == "PNG"
-    assert [(record["path"], record["error"][:21]) for record in run.records if not record["found"]] == [
-        ("in/b.jpg", "the file is truncated")
-    ]
-    assert all(text in run.err for text in ("[6/6]", "notes.txt", "6 pictures: 5 marked, 1 failed."))
-    assert len(underprint("mark in -o in/out --json").records) == 6
-    assert {record["payload"] for record in underprint("detect in/out --json").records} == {"7"}
+def test_corners_reach_the_search_and_take_one_picture(underprint, monkeypatch):
+    searches, search = [], workflow.all_marks
+    monkeypatch.setattr(workflow, "all_marks", lambda *given: searches.append(given[2]) or search(*given))
+    assert underprint("detect photo.jpg --quick --corners 590,390 10,10 590,20 10,380").code == 1
+    assert (searches[0].scope.name, searches[0].corners) == ("QUICK", ((10, 10), (590, 20), (590, 390), (10, 380)))
+    assert "one picture" in underprint("detect . --corners 0,0 9,0 9,9 0,9").err
+    assert "four points" in underprint("detect photo.jpg --corners 0,0 9,0 9,9 0").err
 
 
-def test_several_sources_keep_apart_or_are_refused(underprint):
-    place("one/a.jpg")
-    place("two/a.jpg")
-    assert "would both become" in underprint("mark one/a.jpg two/a.jpg -o out").err
-    assert underprint("mark one two photo.jpg -o out").code == 0
-    assert files_in("out") == ["one/a.jpg", "photo.jpg", "two/a.jpg"]
+@pytest.fixture
+def key_folder(key):
+    Path("keys/old").mkdir(parents=True)
+    Path("keys/mine.txt").write_text(key.to_text(), "utf-16")
+    Path("keys/notes.txt").write_text("The underprint keys of the studio")
+    Path("keys/signer.key").write_text("-----BEGIN PRIVATE KEY-----\n")
+    up.Key(bytes(32)).save("keys/2025.key")
+    up.mark_file("photo.jpg", "marked.jpg", key, fresh=True)
 
 
-def test_an_empty_folder_is_an_error(underprint):
-    Path("empty").mkdir()
-    assert underprint("detect empty").code == underprint("mark empty -o out").code == 2
+def test_a_folder_gives_its_keys_and_nothing_else(underprint, key_folder, key):
+    assert f"key {key.fingerprint}" in underprint("detect marked.jpg --key keys").out
+    assert "that folder holds 2" in underprint("mark photo.jpg -o a.jpg --key keys").err
+    assert "no keys in the folder" in underprint("detect marked.jpg --key keys/old").err
 
 
-def test_names_and_payloads_cannot_steer_the_terminal(underprint):
-    name, payload = "a\x1b[2J\n\udcff.jpg", "\x1b]0;x\x07\r\u202e\x9b"
-    runs = [
-        underprint("mark photo.jpg -p", payload, "-o", name),
-        underprint("detect", name),
-        underprint("detect", "x" + name),
-    ]
-    for run in runs:
-        assert (run.out + run.err)[:-1].isprintable()
-    (record,) = underprint("detect --json", name).records
-    assert (record["path"], record["payload"]) == (name, payload)
+@pytest.mark.parametrize(("name", "kept"), [("a.key", 0), ("a.key", 5), ("a.txt", 25), ("a", -1)])
+def test_a_damaged_key_in_a_folder_is_not_passed_over(underprint, key_folder, name, kept):
+    Path("keys", name).write_text(up.Key(b"d" * 32).to_text()[:kept])
+    run = underprint("detect marked.jpg --key keys")
+    assert (run.code, run.out) == (2, "") and f"keys/{name}:" in run.err
 
 
-@pytest.mark.parametrize(
-    ("line", "cause"),
-    [
-        ("mark photo.jpg -o a.jpg -o b.jpg", "-o is given twice"),
-        ("mark photo.jpg -p one --payload two -o a.jpg", "--payload is given twice"),
-        ("mark photo.jpg --to Ann --to Bo --ledger ledger.db -o a.jpg", "need a folder"),
-    ],
-)
-def test_a_slip_that_would_give_something_else_is_refused(underprint, line, cause):
-    before = set(Path().iterdir())
-    run = underprint(line)
-    assert run.code == 2 and cause in run.err
-    assert set(Path().iterdir()) == before
+def test_one_passphrase_is_asked_for_once(monkeypatch):
+    monkeypatch.setattr("underprint.keys.line._SCRYPT_COST", {"n": 16, "r": 8, "p": 1})
+    keys, typed = {name: up.Key(name.encode() * 32) for name in "abc"}, ["second", "first"]
+    for name, passphrase in zip(keys, ["first", "second", "first"], strict=True):
+        keys[name].save(name, passphrase=passphrase)
+    monkeypatch.setattr(options, "ask_passphrase", lambda prompt: typed.pop())
+    assert options.unlock(keys) == list(keys.values())

@@ -35,7 +35,7 @@ def test_examples_parse_and_the_manual_has_every_option(underprint, name):
         ("frobnicate", "invalid choice"),
         ("mark photo.jpg", "--output"),
         ("mark photo.jpg -o a.jpg --psnr 500", "psnr"),
-        ("mark photo.jpg -o a.jpg --payload " + "x" * 33, "32"),
+        ("mark photo.jpg -o a.jpg --payload " + "x" * 65, "a mark holds at most"),
         ("mark photo.jpg -o a.heic", "extension"),
         ("mark photo.jpg -o a.jpg -k me.key -k me.key", "one --key"),
         ("detect photo.jpg --alpha nan", "alpha"),
@@ -99,6 +99,6 @@ def test_detect_on_a_jpeg_loads_no_heavy_library():
     command = [sys.executable, "-X", "importtime", "-m", "underprint", "detect", "photo.jpg"]
     run = subprocess.run(command, capture_output=True, text=True)
     assert (run.returncode, run.stdout) == (1, "photo.jpg: no mark found\n")
-    assert not re.search(
-        r"\| +(torch|onnxruntime|imagecodecs|tifffile|pi_heif|cryptography)$", run.stderr, re.MULTILINE
-    )
+    imported = set(re.findall(r"\| +([\w.]+)$", run.stderr, re.MULTILINE))
+    heavy = "torch onnxruntime imagecodecs tifffile cryptography sqlalchemy jinja2 multiprocessing loky scipy"
+    assert "numpy" in imported and not imported & {*heavy.split(), "underprint.service", "underprint.ledger"}

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 import numpy as np
 import pytest
+import urllib3
 from PIL import Image
 from prometheus_client.parser import text_string_to_metric_families
 from threadpoolctl import threadpool_limits
@@ -47,6 +48,37 @@ def test_an_edited_copy_is_traced_to_its_recipient(owner, photo, saved):
     assert [vars(key) for key in verdict.keys] == [
         {"fingerprint": owner.key.fingerprint, "owner": owner.name, "registered_at": registered["registered_at"]}
     ]
+
+
+def test_checked_files_make_one_report(owner, photo):
+    marked = owner.upload("mark", picture=photo, recipient="<i>Ann", fresh=True).data
+    answers = [owner.upload("detect", picture=("a.jpg", file), exhibit=True, quick=True) for file in (marked, photo)]
+    exhibits = [*(answer.json()["exhibit"] for answer in answers), {"name": "b.pdf", "error": "not a picture"}]
+    report = owner.request("POST", "/v1/report", json={"exhibits": exhibits})
+    page = report.data.decode()
+    assert name_of(report) == "report.html" and "1 of 3 files carries" in page and "not a picture" in page
+    assert "made for <bdi>&lt;i&gt;Ann" in page and hashlib.sha256(marked).hexdigest() in page
+    assert answers[1].json()["receipt"] is None  # a quick search has not ruled a mark out
+
+
+def test_a_preview_is_a_small_jpeg(owner, photo, saved):
+    preview = owner.upload("preview", picture=("a.tif", saved(Image.open(io.BytesIO(photo)), "TIFF")), side=300)
+    assert (name_of(preview), result_of(preview)) == ("a-preview.jpg", {"width": 600, "height": 400})
+    assert np.abs(pixels(preview.data) - np.asarray(Image.open(io.BytesIO(photo)).reduce(2), float)).mean() < 6
+
+
+@pytest.mark.parametrize("name", ['Print 8"x10".jpg', "100%25 A:B.jpg", "a:b.jpg"])
+def test_a_name_arrives_as_typed(owner, photo, name):
+    assert name_of(owner.upload("mark", picture=(name, photo), fresh=True)) == name
+    assert owner.request("GET", "/v1/ledger").json()["records"][0]["picture_name"] == name
+
+
+@pytest.mark.parametrize("lost", [3, 9, 12, 60, 20_000])
+def test_a_form_that_is_cut_short_does_nothing(owner, photo, lost):
+    body, kind = urllib3.encode_multipart_formdata({"picture": ("a.jpg", photo), "recipient": "Acme Ltd"}, "b")
+    answer = owner.request("POST", "/v1/mark", body=body[:-lost], headers={"Content-Type": kind})
+    assert answer.status == 400 and "cut short" in answer.json()["detail"]
+    assert owner.request("GET", "/v1/ledger").json()["records"] == []
 
 
 def test_an_unmarked_picture_gets_a_signed_no(owner, server, photo):
@@ -92,7 +124,7 @@ def test_old_keys_still_detect_after_a_new_one_is_added(owner, photo):
         ({"recipient": ""}, "recipient"),
         ({"recipient": "a\0b"}, "control character"),
         ({"recipient": "Acme", "payload": "1"}, "not both"),
-        ({"payload": "x" * 33}, "at most 32"),
+        ({"payload": "x" * 65}, "a mark holds at most"),
         ({"psnr": "nan"}, "psnr"),
         ({"format": "heic"}, "not a format that is written"),
     ],
@@ -126,7 +158,7 @@ def test_the_ledger_is_searched_paged_and_erased(owner, photo):
     first, position = search(q="ACME", limit=1)
     assert (first, search(q="ACME", after=position)) == (["acme films"], (["Acme Ltd"], None))
     assert search(q="%")[0] == ["100% Press"]
-    assert owner.request("POST", "/v1/ledger/erase", json={"recipient": "Acme Ltd"}).json() == {"records": 1}
+    assert owner.request("POST", "/v1/ledger/erase", json={"recipient": "Acme Ltd"}).json()["records"] == 1
     assert search()[0] == ["acme films", "100% Press", None]
 
 

@@ -2,9 +2,11 @@
 
 import contextlib
 import http.client
+import socket
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
+import numpy as np
 import psutil
 import pytest
 from PIL import Image
@@ -62,6 +64,13 @@ def test_too_many_bytes_are_refused_before_they_are_sent(client):
     with upload_begun(client, 2_000_001) as connection:
         answer = connection.getresponse()
         assert answer.status == 413 and b"2 megabytes" in answer.read()
+
+
+def test_what_the_host_makes_it_takes_back(client, saved):
+    noise = np.random.default_rng(0).integers(0, 256, (1000, 1000, 3), np.uint8)
+    container = client.upload("hide", cover=saved(Image.fromarray(noise), "JPEG"), secret=b"plans").data
+    assert len(container) > 2_000_000 and client.upload("reveal", container=container).data == b"plans"
+    assert client.request("GET", "/v1/host").json()["returned_megabytes"] == 10
 
 
 def test_a_body_of_unstated_length_is_cut_off(client):
@@ -135,6 +144,11 @@ def test_slow_uploads_and_slow_work_are_given_up(tmp_path, small_photo):
             slow = client.upload("detect", picture=small_photo)
             assert slow.status == 422 and "limit of 1 seconds" in slow.json()["detail"]
             assert stalled.getresponse().status == 408
+
+        for sent in (b"", b"GET /health HTTP/1.1\r\nHo", b"GET /health HTTP/1.1\r\nHost: a\r\n\r\nGET /"):
+            with socket.create_connection(("127.0.0.1", urlsplit(server.url).port), timeout=60) as connection:
+                connection.sendall(sent)
+                assert connection.makefile("rb").read().count(b"200 OK") == sent.count(b"\r\n\r\n")
 
         # With no proxy declared, nobody is believed about who is calling.
         claims = [{"X-Forwarded-For": address} for address in ("192.0.2.1", "192.0.2.2")]

@@ -32,6 +32,12 @@ def test_our_own_page_is_served_under_any_loopback_name(owner):
         assert owner.request("GET", "/v1/owner", headers=headers).status == 200
 
 
+def test_a_container_s_probe_is_answered_under_any_name(public):
+    for method in ("GET", "HEAD"):
+        assert public.request(method, "/health", headers={"Host": "pod-7:8000"}).status == 200
+    assert public.request("GET", "/metrics", headers={"Host": "pod-7:8000"}).status == 403
+
+
 def test_another_site_may_link_to_the_page_but_not_frame_it(public):
     page = public.request("GET", "/", headers={"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"})
     assert page.status == 200 and "frame-ancestors 'none'" in page.headers["Content-Security-Policy"]

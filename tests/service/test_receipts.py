@@ -1,4 +1,4 @@
-"""Receipts, the command that verifies them, and the stored formats of version 1."""
+"""Receipts, the command that verifies them, and the stored formats."""
 
 import base64
 import dataclasses
@@ -24,6 +24,13 @@ def test_the_version_1_receipt_is_read_and_written():
     verdict = verify(RECEIPT, SIGNER)
     assert dataclasses.asdict(verdict) == VECTOR["verdict"]
     assert (Signer(HOST_KEY).public, Signer(HOST_KEY).sign(verdict)) == (SIGNER, RECEIPT)
+
+
+def test_the_version_2_receipt_is_read_and_written():
+    vector = json.loads((Path(__file__).parent / "vectors" / "receipt-2.json").read_text())
+    verdict = verify(vector["receipt"], SIGNER)
+    assert dataclasses.asdict(verdict) == vector["verdict"] and verdict.copies[0].recipient == "Zoë Example"
+    assert Signer(HOST_KEY).sign(verdict) == vector["receipt"]
 
 
 def test_a_receipt_needs_only_ed25519_to_verify():

@@ -1,7 +1,6 @@
 """The service's own SQL, on SQLite, and on PostgreSQL too where a test server is named."""
 
 import contextlib
-import os
 import sqlite3
 from pathlib import Path
 
@@ -13,10 +12,7 @@ from underprint.service import manifests
 from underprint.service.host import Host
 from underprint.service.vault import MAX_KEYS
 
-KINDS = ["sqlite", "postgres"] if os.environ.get("UNDERPRINT_TEST_POSTGRES") else ["sqlite"]
 
-
-@pytest.mark.parametrize("ledger_location", KINDS, indirect=True)
 def test_owners_keys_tokens_and_manifests_outlast_a_backup(ledger_location, tmp_path, photo):
     host = Host(ledger_location, tmp_path / "host.key")
     host.add_owner("studio", "Acme Studio")

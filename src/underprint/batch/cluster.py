@@ -18,7 +18,7 @@ import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Any
 
-import cloudpickle
+import cloudpickle  # type: ignore[import-untyped]
 
 from underprint.batch.cores import Item, Result, in_pool, outcome_of
 from underprint.batch.pool import Pool

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import functools
 import os
 import pickle
 import platform
@@ -15,7 +16,7 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import IO, Any, Generic, NoReturn, Self, TypeVar
 
-import cloudpickle
+import cloudpickle  # type: ignore[import-untyped]
 import cv2
 from threadpoolctl import threadpool_limits
 
@@ -49,7 +50,7 @@ class Pool(Generic[Item, Result]):
         # A fork is safe only while no other thread can be holding a lock.
         fork = fork and sys.platform == "linux" and threading.active_count() == 1 and "torch" not in sys.modules
         for _ in range(size):
-            self._idle.put((Process.fork(lambda *pipes: _serve(*pipes, work)) if fork else self._spawn(), fork))
+            self._idle.put((Process.fork(functools.partial(_serve, work=work)) if fork else self._spawn(), fork))
 
     def run(self, item: Item, seconds: float | None = None) -> Result:
         """Give or raise what `work` does. A worker that fails raises `WorkerDiedError` or `TimeoutError`."""

@@ -33,8 +33,9 @@ COMMANDS = {
     "hide": "hide a picture or a file in a picture",
     "reveal": "get back what was hidden",
     "serve": "run the service and its web page",
-    "owners": "add or rename the service's owners",
+    "owners": "add, rename or remove the service's owners",
     "tokens": "issue or revoke the service's tokens",
+    "host-key": "replace the service's host key",
     "verify": "verify a receipt from the service, offline",
     "train": "train a model on a folder of pictures",
     "bench": "measure the methods, and reproduce the papers' tables",
@@ -43,6 +44,7 @@ _MODULES_ELSEWHERE = {
     "serve": "underprint.service.commands.serve",
     "owners": "underprint.service.commands.owners",
     "tokens": "underprint.service.commands.tokens",
+    "host-key": "underprint.service.commands.host_key",
     "train": "underprint.training.command",
     "bench": "underprint.bench.command",
 }

@@ -128,7 +128,7 @@ def can_confine() -> bool:
     """Whether the kernel has Landlock, as Linux has since 5.13."""
     if sys.platform != "linux":
         return False
-    import landlock
+    import landlock  # type: ignore[import-untyped]
 
     try:
         return bool(landlock.landlock_abi_version() > 0)

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import functools
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from underprint.errors import KeyFileError
 from underprint.keys import Key
 from underprint.ledger import DEFAULT_OWNER, Database, Ledger
+from underprint.ledger.hosted_keys import host_keys_used
+from underprint.ledger.records import now
 from underprint.receipts import AttestedCopy, AttestingVerdict, Verdict
-from underprint.service.accounts import Accounts, Owner, now
+from underprint.service.accounts import Accounts, Owner
+from underprint.service.host_key import former_signers, new_host_key
 from underprint.service.receipts import Signer
-from underprint.service.vault import HostedKey, Vault, host_keys_used
+from underprint.service.vault import HostedKey, Vault
 
 _FIRST_OWNER_NAME = "Host owner"
 
@@ -34,22 +37,38 @@ def _database(location: str) -> Database:
     return Database(location, create=False)
 
 
+def open_accounts(database: Database) -> Accounts:
+    """They always have an owner."""
+    accounts = Accounts(database)
+    if not accounts.owners():
+        accounts.add_owner(DEFAULT_OWNER, _FIRST_OWNER_NAME)
+    return accounts
+
+
 class Host:
     """Opens the ledger at `location`. On first use it makes that, the host's key file, and a first owner."""
 
     def __init__(self, location: str, key_file: Path, load_key: Callable[[Path], Key] = Key.load) -> None:
         self.database = Database(location)
         self._location = str(self.database.path or location)
-        host_key = load_key(key_file) if key_file.exists() else self._new_key(key_file)
-        self.accounts, self.vault = Accounts(self.database), Vault(self.database, host_key)
-        self.signer = Signer(host_key)
-        if not self.accounts.owners():
-            self.add_owner(DEFAULT_OWNER, _FIRST_OWNER_NAME)
+        host_key = load_key(key_file) if key_file.exists() else new_host_key(self.database, key_file)
+        self.vault, self.accounts = Vault(self.database, host_key), open_accounts(self.database)
+        self.signer, self.former_signers = Signer(host_key), former_signers(key_file)
+        self._adding_key = threading.Lock()
+        if not host_keys_used(self.database):
+            self.keys_of(self.accounts.owners()[0].id)
 
     def add_owner(self, id: str, name: str) -> Owner:
         owner = self.accounts.add_owner(id, name)
-        self.vault.add(id, Key.generate(), "First key")
+        self.keys_of(id)
         return owner
+
+    def keys_of(self, owner: str, fingerprint: str | None = None) -> list[HostedKey]:
+        """As the vault's. An owner who was added without the host key gets a first key here."""
+        if (keys := self.vault.keys_of(owner, fingerprint)) or fingerprint:
+            return keys
+        with self._adding_key:
+            return self.vault.keys_of(owner) or [self.vault.add(owner, Key.generate(), "First key")]
 
     def ledger(self, owner: str) -> Ledger:
         return Ledger(self.database, owner=owner)
@@ -72,14 +91,3 @@ class Host:
             return None
         facts = picture_sha256, bool(found), [key.named for key in found or tried], alpha, now()
         return self.signer.sign(AttestingVerdict(*facts, copies) if copies else Verdict(*facts))
-
-    def _new_key(self, path: Path) -> Key:
-        if host_keys_used(self.database):
-            raise KeyFileError(f"this ledger's keys need their host key, and {path} is missing; restore it")
-        try:
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        except OSError as error:
-            raise KeyFileError(f"cannot make the folder {path.parent}: {error.strerror}") from error
-        key = Key.generate()
-        key.save(path)
-        return key

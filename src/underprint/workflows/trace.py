@@ -125,8 +125,10 @@ class Examiner:
         """Trace and draw the `matches` that a search of `raster` gave."""
         marks = [Mark(match.detection) for match in matches]
         if ledger := self.ledger:
-            traces = ledger.follow(raster, matches, self.keys)
-            marks = [Mark(each.detection, each, each.record and ledger.thumbnail(each.record)) for each in traces]
+            marks = [
+                Mark(trace.detection, trace, ledger.thumbnail(trace.record) if trace.record else None)
+                for trace in ledger.follow(raster, matches, self.keys)
+            ]
         shown = shown or raster
         preview = preview_of(shown, self.preview_side) if self.preview_side else None
         drawing = encode(None, draw_map(shown, matches), self.map_format) if self.map_format else None

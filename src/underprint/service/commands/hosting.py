@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from underprint.console import options, terminal
+from underprint.errors import OptionError
 from underprint.extras import need_extra
 
 if TYPE_CHECKING:
+    from underprint.ledger import Database
     from underprint.service.host import Host
 
 
@@ -17,15 +19,12 @@ def add_ledger(parser: argparse.ArgumentParser) -> None:
     options.add_ledger(parser, "the ledger, if not the one in your data folder")
 
 
-def add_host(parser: argparse.ArgumentParser) -> None:
+def add_host(parser: argparse.ArgumentParser, if_given: str | None = None) -> None:
     """Add the options that `open_host` reads."""
     add_ledger(parser)
-    parser.add_argument(
-        "--host-key",
-        type=Path,
-        metavar="FILE",
-        help="the key that encrypts the owners' keys and signs receipts (default: one in your settings folder)",
-    )
+    remark = f"not needed; with it, {if_given}" if if_given else "default: one in your settings folder"
+    meaning = f"the key that encrypts the owners' keys and signs receipts ({remark})"
+    parser.add_argument("--host-key", type=Path, metavar="FILE", help=meaning)
 
 
 def ledger_location(arguments: argparse.Namespace) -> str:
@@ -34,6 +33,15 @@ def ledger_location(arguments: argparse.Namespace) -> str:
     import platformdirs
 
     return options.ledger_location(arguments) or str(platformdirs.user_data_path("underprint") / "ledger.db")
+
+
+def open_existing_ledger(arguments: argparse.Namespace) -> Database:
+    location = ledger_location(arguments)
+    from underprint.ledger import Database
+
+    if not options.ledger_location(arguments) and not Path(location).exists():
+        raise OptionError("the service has no ledger yet; run 'underprint serve' once, or name one with --ledger")
+    return Database(location, create=False)
 
 
 def host_key_file(arguments: argparse.Namespace) -> Path:
@@ -47,7 +55,7 @@ def open_host(arguments: argparse.Namespace) -> Host:
     from underprint.service.host import Host
 
     is_new = not key_file.exists()
-    host = Host(location, key_file, lambda path: options.load_key(argparse.Namespace(key=[str(path)])))
+    host = Host(location, key_file, lambda path: options.unlock([path])[0])
     if is_new:
         terminal.note(f"Wrote {key_file}. Back it up apart from the ledger: without it, every hosted key is lost.")
     return host

@@ -60,8 +60,11 @@ def run(arguments: argparse.Namespace) -> int:
     limits = Limits(**{name: getattr(arguments, f"max_{name}") for name in _LIMITS}, public_rate=arguments.public_rate)
     settings = Settings(arguments.address, arguments.port, arguments.url, arguments.proxy, arguments.workers, limits)
     host = hosting.open_host(arguments)
+    from underprint.service.decoder import can_confine
     from underprint.service.server import serve
 
+    if not can_confine():
+        terminal.note("This system has no Landlock, so the process that decodes public uploads can open your files.")
     with contextlib.suppress(KeyboardInterrupt):
         serve(host, settings, functools.partial(_announced, host, arguments))
     return terminal.SUCCEEDED
@@ -70,6 +73,8 @@ def run(arguments: argparse.Namespace) -> int:
 @contextlib.contextmanager
 def _announced(host: Host, arguments: argparse.Namespace, local_url: str) -> Iterator[None]:
     """A token is shown only at a terminal, since other output ends up in logs; and it lasts only for this run."""
+    from underprint.ledger import DEFAULT_OWNER
+
     owner = host.accounts.owners()[0].id
     for token in host.accounts.tokens(owner):
         if token.label == _LINK_LABEL:  # left by a run that was killed
@@ -78,7 +83,8 @@ def _announced(host: Host, arguments: argparse.Namespace, local_url: str) -> Ite
     terminal.say(f"  Ledger:    {host.database.name}")
     terminal.say(f"  Host key:  {hosting.host_key_file(arguments)}")
     terminal.say(f"  Signer:    {host.signer.public}")
-    command = shlex.join(["underprint", "tokens", "new", *(["--ledger", arguments.ledger] if arguments.ledger else [])])
+    words = ["underprint", "tokens", "new", *(["--ledger", arguments.ledger] if arguments.ledger else [])]
+    command = shlex.join(words if owner == DEFAULT_OWNER else [*words, "--owner", owner])
     if not sys.stdout.isatty():
         terminal.say(f"To sign in, open that address and paste a token from: {command}")
         yield

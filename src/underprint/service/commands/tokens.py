@@ -6,7 +6,6 @@ A new token is printed once. Only its hash is kept.
 from __future__ import annotations
 
 import argparse
-from pathlib import Path
 
 from underprint.console import options, terminal
 from underprint.errors import OptionError
@@ -35,13 +34,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    location = hosting.ledger_location(arguments)
-    from underprint.ledger import DEFAULT_OWNER, Database
+    database = hosting.open_existing_ledger(arguments)
+    from underprint.ledger import DEFAULT_OWNER
     from underprint.service.accounts import Accounts
 
-    if not options.ledger_location(arguments) and not Path(location).exists():
-        raise OptionError("the service has no ledger yet; run 'underprint serve' once, or name one with --ledger")
-    accounts = Accounts(Database(location, create=False))
+    accounts = Accounts(database)
     owner = accounts.owner(arguments.owner or DEFAULT_OWNER).id
     if arguments.action == "new":
         secret, token = accounts.issue_token(owner, arguments.label)

@@ -14,8 +14,8 @@ from underprint.service.routes.shared import (
     Fingerprint,
     describes_file,
     file_answer,
+    key_in_use,
     name_of,
-    own_keys,
     refuse_repeats,
 )
 from underprint.watermark.files import FileOptions
@@ -55,7 +55,7 @@ async def mark(form: Annotated[MarkForm, File()], request: Request, caller: Call
     job = partial(
         jobs.mark,
         ledger=service.host.ledger_address(caller.owner),
-        key=(await own_keys(service, caller, form.key))[0].key,
+        key=await key_in_use(service, caller, form.key),
         name=name.name,
         recipient=form.recipient,
         payload=form.payload,

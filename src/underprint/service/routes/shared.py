@@ -17,6 +17,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, ConfigDict, Field
 
 from underprint.errors import OptionError
+from underprint.keys import Key
 from underprint.ledger import Record
 from underprint.pictures.catalogue import writable
 from underprint.service.accounts import Token
@@ -62,11 +63,23 @@ def data_url(jpeg: bytes | None) -> str | None:
     return None if jpeg is None else f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
 
 
-async def own_keys(service: Service, caller: Token, fingerprint: str | None) -> list[HostedKey]:
-    """The caller's keys, newest first, or the one named. Another owner's key is as unknown as one never made."""
-    if keys := await run_in_threadpool(service.host.vault.keys_of, caller.owner, fingerprint):
-        return keys
+def keys_of(service: Service, caller: Token, fingerprint: str | None) -> list[HostedKey]:
+    """The caller's keys, newest first and retired ones last; or the one named. Another owner's is simply unknown."""
+    if keys := service.host.keys_of(caller.owner, fingerprint):
+        return sorted(keys, key=lambda hosted: hosted.retired_at is not None)
     raise HTTPException(404, "you have no such key")
+
+
+async def own_keys(service: Service, caller: Token, fingerprint: str | None) -> list[HostedKey]:
+    return await run_in_threadpool(keys_of, service, caller, fingerprint)
+
+
+async def key_in_use(service: Service, caller: Token, fingerprint: str | None) -> Key:
+    """The key to make something new with."""
+    hosted = (await own_keys(service, caller, fingerprint))[0]
+    if hosted.retired_at:
+        raise OptionError(f"{'that key is' if fingerprint else 'all of your keys are'} retired; choose or add another")
+    return hosted.key
 
 
 def name_of(upload: UploadFile) -> PurePath:

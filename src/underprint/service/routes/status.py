@@ -7,6 +7,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel, Field
 
 from underprint.service.gate import Running
+from underprint.service.host_key import FormerSigner
 from underprint.service.settings import Limits
 
 VERSION = version("underprint")
@@ -17,6 +18,7 @@ router = APIRouter(tags=["Host"])
 class HostEntry(BaseModel):
     version: str
     signer: str = Field(description="The Ed25519 public key that verifies this host's receipts, in hexadecimal.")
+    former_signers: list[FormerSigner] = Field(description="Those that verify receipts from before each rotation.")
     limits: Limits
     returned_megabytes: int = Field(description="The larger limit on a request to detect, preview or reveal.")
 
@@ -37,5 +39,10 @@ async def metrics(service: Running) -> Response:
 @router.get("/v1/host")
 async def describe_host(service: Running) -> HostEntry:
     """The host's limits, and the key that verifies its receipts."""
-    limits, signer = service.settings.limits, service.host.signer.public
-    return HostEntry(version=VERSION, signer=signer, limits=limits, returned_megabytes=limits.returned_megabytes)
+    return HostEntry(
+        version=VERSION,
+        signer=service.host.signer.public,
+        former_signers=service.host.former_signers,
+        limits=service.settings.limits,
+        returned_megabytes=service.settings.limits.returned_megabytes,
+    )

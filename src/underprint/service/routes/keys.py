@@ -1,17 +1,19 @@
-"""An owner's own keys, tokens and ledger. No route takes an owner's id: the token alone says whose they are."""
+"""An owner's own keys and tokens. No route takes an owner's id: the token alone says whose they are."""
 
 from typing import Annotated
 
-from fastapi import HTTPException, Path, Query
+from fastapi import HTTPException, Path, Response
 from pydantic import BaseModel, Field
 
 from underprint.errors import KeyFileError
 from underprint.keys import Key
 from underprint.service.gate import Caller, Running, gated_router
-from underprint.service.routes.shared import FINGERPRINT, Copy, Fields
+from underprint.service.routes.shared import FINGERPRINT, Fields, attachment, keys_of
 from underprint.service.vault import HostedKey
 
-_MOST_RECORDS = 100
+_SHORTEST_PASSPHRASE = 12
+
+KeyInPath = Annotated[str, Path(pattern=FINGERPRINT)]
 
 router = gated_router("owners", "Owners")
 
@@ -22,6 +24,7 @@ class KeyEntry(BaseModel):
     registered_at: str
     public: bool
     public_manifests: bool
+    retired_at: str | None
 
     @classmethod
     def of(cls, hosted: HostedKey) -> "KeyEntry":
@@ -39,7 +42,9 @@ class NewKey(Fields):
     passphrase: str | None = Field(None, repr=False, description="If that line is locked.")
 
 
-class KeySwitches(Fields):
+class KeyChanges(Fields):
+    label: str | None = None
+    retired: bool | None = Field(None, strict=True, description="It makes no new marks, and still finds its own.")
     public: bool | None = Field(None, strict=True, description="Anyone may check pictures for this key's mark.")
     public_manifests: bool | None = Field(None, strict=True, description="Anyone may recover its marks' manifests.")
 
@@ -51,35 +56,20 @@ class TokenEntry(BaseModel):
     current: bool = Field(description="Whether this request came with it.")
 
 
-class Search(Fields):
-    q: str = Field("", max_length=300, description="Part of a recipient's or a picture's name.")
-    after: str | None = None
-    limit: int = Field(24, ge=1, le=_MOST_RECORDS)
-
-
-class Copies(BaseModel):
-    records: list[Copy]
-    next: str | None = Field(description="Give it as `after` to get older records.")
-
-
-class Erasure(Fields):
-    recipient: str
-
-
-class Erased(BaseModel):
-    records: int
+class Backup(Fields):
+    passphrase: str = Field(min_length=_SHORTEST_PASSPHRASE, repr=False, description="It locks the key file.")
 
 
 @router.get("/owner")
 def describe_owner(caller: Caller, service: Running) -> OwnerEntry:
     """Your public name and your keys."""
-    keys = [KeyEntry.of(hosted) for hosted in service.host.vault.keys_of(caller.owner)]
+    keys = [KeyEntry.of(hosted) for hosted in service.host.keys_of(caller.owner)]
     return OwnerEntry(name=service.host.accounts.owner(caller.owner).name, keys=keys)
 
 
 @router.post("/keys", status_code=201)
 def add_key(new: NewKey, caller: Caller, service: Running) -> KeyEntry:
-    """Make a key, or bring your own. It cannot be read back."""
+    """Make a key, or bring your own."""
     if new.key is not None and new.key.startswith("underprint1-trained-"):
         raise KeyFileError("trained keys cannot be hosted; use an instant key, from 'underprint keygen'")
     key = Key.generate() if new.key is None else Key.from_text(new.key, passphrase=new.passphrase or None)
@@ -87,14 +77,22 @@ def add_key(new: NewKey, caller: Caller, service: Running) -> KeyEntry:
 
 
 @router.patch("/keys/{fingerprint}")
-def switch_key(
-    fingerprint: Annotated[str, Path(pattern=FINGERPRINT)], switches: KeySwitches, caller: Caller, service: Running
-) -> KeyEntry:
-    """Say what the public may do with a key. At first it may do nothing."""
-    service.host.vault.allow(caller.owner, fingerprint, **switches.model_dump())
-    if keys := service.host.vault.keys_of(caller.owner, fingerprint):
-        return KeyEntry.of(keys[0])
-    raise HTTPException(404, "you have no such key")
+def change_key(fingerprint: KeyInPath, changes: KeyChanges, caller: Caller, service: Running) -> KeyEntry:
+    """Rename or retire a key, or say what the public may do with it. At first the public may do nothing."""
+    vault = service.host.vault
+    if changes.label is not None:
+        vault.rename(caller.owner, fingerprint, changes.label)
+    if changes.retired is not None:
+        vault.retire(caller.owner, fingerprint, changes.retired)
+    vault.allow(caller.owner, fingerprint, public=changes.public, public_manifests=changes.public_manifests)
+    return KeyEntry.of(keys_of(service, caller, fingerprint)[0])
+
+
+@router.post("/keys/{fingerprint}/backup", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+def back_up_key(fingerprint: KeyInPath, backup: Backup, caller: Caller, service: Running) -> Response:
+    """A key file under a passphrase. The command can use it, and any host can add it."""
+    content = keys_of(service, caller, fingerprint)[0].key.file_content(backup.passphrase)
+    return Response(content, headers=attachment(f"underprint-{fingerprint[:8]}.key"), media_type="text/plain")
 
 
 @router.get("/tokens")
@@ -108,19 +106,3 @@ def revoke_token(id: Annotated[str, Path(pattern="^[0-9a-f]{12}$")], caller: Cal
     """Revoke one of your tokens, with effect from its next request."""
     if not service.host.accounts.revoke_token(caller.owner, id):
         raise HTTPException(404, "you have no such token")
-
-
-@router.get("/ledger")
-def search_ledger(search: Annotated[Search, Query()], caller: Caller, service: Running) -> Copies:
-    """Your marked copies, the newest first."""
-    ledger = service.host.ledger(caller.owner)
-    page = ledger.search(search.q, after=search.after, limit=search.limit)
-    return Copies(records=[Copy.of(record, ledger.thumbnail(record)) for record in page.records], next=page.next)
-
-
-@router.post("/ledger/erase")
-def erase_recipient(erasure: Erasure, caller: Caller, service: Running) -> Erased:
-    """Remove a recipient's name for good. Their copies are then traced to nobody."""
-    if count := service.host.ledger(caller.owner).erase(erasure.recipient):
-        return Erased(records=count)
-    raise HTTPException(404, "no recipient is called exactly that; search the ledger for the spelling")
