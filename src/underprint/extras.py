@@ -8,7 +8,7 @@ from underprint.errors import OptionError
 
 _MODULES = {
     "baselines": ("transformers",),
-    "bench": ("matplotlib", "skimage", "ssimulacra2"),
+    "bench": ("cpuinfo", "matplotlib", "skimage", "ssimulacra2"),
     "c2pa": ("c2pa",),
     "postgres": ("psycopg",),
     "ray": ("ray", "upath"),

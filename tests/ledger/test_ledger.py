@@ -19,7 +19,7 @@ from PIL import Image, ImageOps
 import underprint as up
 from underprint.ledger import Ledger, LedgerError, Record
 from underprint.ledger.records import folded
-from underprint.watermark.instant import message
+from underprint.watermark.instant.format import message
 
 VECTORS = Path(__file__).parent / "vectors"
 

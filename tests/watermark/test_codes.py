@@ -1,4 +1,5 @@
 import itertools
+import math
 from uuid import UUID
 
 import numpy as np
@@ -7,14 +8,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import underprint as up
-from underprint.watermark.instant import codeword, message, signature
-from underprint.watermark.instant.bands import SIGNATURE
-from underprint.watermark.instant.signature import Reader, Signatures
+from underprint.stats.tails import log_sign_tail
+from underprint.watermark.instant.format import codeword, fields, message
+from underprint.watermark.instant.format.bands import SIGNATURE
+from underprint.watermark.instant.format.signatures import CODE_SLOTS, Signatures
+from underprint.watermark.instant.search import reader
+from underprint.watermark.instant.search.reader import Reader
 from underprint.watermark.payload import pack, parse_payload
 
 quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)
 payloads = st.one_of(
-    st.binary(min_size=1, max_size=32), st.text(min_size=1, max_size=8), st.integers(0, 2**256 - 1), st.uuids()
+    st.binary(min_size=1, max_size=64), st.text(min_size=1, max_size=8), st.integers(0, 2**512 - 1), st.uuids()
 )
 KEY = up.Key(b"c" * 32)
 
@@ -25,7 +29,7 @@ def test_a_signature_reads_back_with_its_kind_length_and_tier(payload, tier, pol
     signatures = Signatures(KEY)
     signs = signatures.of(pack(payload), tier) * polarity
     noise = np.random.default_rng(0).standard_normal(SIGNATURE.count, np.float32)
-    reading = Reader(signatures).read(signs + 0.6 * noise)
+    reading = Reader(signatures).read(signs + 0.6 * noise, 0)
     assert (reading.payload.value, reading.tier) == (payload, tier)
     assert type(reading.payload.value) is type(payload)
 
@@ -44,7 +48,7 @@ def test_only_canonical_forms_are_packed(text, kind):
     assert type(parse_payload(text)) is kind
 
 
-@pytest.mark.parametrize("payload", ["", b"", "é" * 17, b"x" * 33, 2**256, -1, True, 1.5, "\ud800", ["a"]])
+@pytest.mark.parametrize("payload", ["", b"", "é" * 33, b"x" * 65, 2**512, -1, True, 1.5, "\ud800", ["a"]])
 def test_a_payload_that_cannot_be_carried_is_refused(payload):
     with pytest.raises(up.PayloadError):
         pack(payload)
@@ -69,16 +73,33 @@ def test_every_damaged_message_fails_its_check():
     assert not any(message.unseal(KEY, sealed ^ 1 << bit, 8) for bit in range(message.message_bits(8)))
 
 
-def test_a_reader_keeps_to_the_limits_that_the_bounds_count_on(draw, monkeypatch):
-    assert signature.MAX_CHECKS / 2**message.CHECK_BITS < 1e-9
+def test_a_reader_keeps_to_the_limit_that_the_bound_on_payloads_counts_on(monkeypatch):
+    assert reader.MAX_CHECKS / 2**message.CHECK_BITS < 1e-9
     checks, unseal = [], message.unseal
     monkeypatch.setattr(message, "unseal", lambda *arguments: checks.append(1) or unseal(*arguments))
     signatures = Signatures(KEY)
-    unsealed = signatures.scattered(2, 1, codeword.encode(12345, message.message_bits(1), signature._CODE_SLOTS))
-    monkeypatch.setattr(signature, "_NOISE_MATCH", 0)
-    reader = Reader(signatures)
-    for _ in range(signature.MAX_LOOKS):
-        assert reader.read(unsealed).payload is None
-    assert len(checks) == signature.MAX_CHECKS
-    with pytest.raises(RuntimeError, match="union bound"):
-        reader.read(unsealed)
+    unsealed = signatures.scattered(2, 1, codeword.encode(12345, message.message_bits(1), CODE_SLOTS))
+    monkeypatch.setattr(reader, "_NOISE_MATCH", 0)
+    one = Reader(signatures)
+    assert all(one.read(unsealed, 0).payload is None for _ in range(60))
+    assert len(checks) == reader.MAX_CHECKS
+
+
+@pytest.mark.parametrize("scale", [0, 1e-44, 1e-30, 1e-23, 1e25, np.inf, np.nan])
+def test_an_output_of_any_magnitude_is_no_evidence(draw, scale):
+    output = (draw.standard_normal(SIGNATURE.count) * scale).astype(np.float32)
+    assert Reader(Signatures(KEY)).read(output, -3).log_p == 0
+
+
+def test_the_tail_bound_holds_exactly_for_short_vectors(draw):
+    signs = np.array(list(itertools.product((-1, 1), repeat=12)))
+    for vector in (np.ones(12), np.eye(12)[0], draw.standard_normal(12), draw.standard_cauchy(12)):
+        scores = signs @ vector / np.linalg.norm(vector)
+        for level in np.linspace(-1, 3.5, 40):
+            assert np.mean(scores >= level) <= math.exp(log_sign_tail(level))
+
+
+def test_signs_are_fair_and_streams_unrelated():
+    streams = np.array([fields.signs(KEY, purpose, 40_000, n) for purpose in ("bare", "carrier") for n in range(3)])
+    assert np.abs(streams.mean(1)).max() < 0.02
+    assert np.abs(np.corrcoef(streams) - np.eye(6)).max() < 0.02

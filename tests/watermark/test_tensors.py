@@ -79,16 +79,44 @@ def test_payloads_must_match_the_batch(photo, key):
         lambda ops, planes: ops.resize(planes, (90, 131)),
         lambda ops, planes: ops.resize(planes, (40, 56)),
         lambda ops, planes: ops.correlate(planes, ops.array(np.arange(9, dtype=np.float32).reshape(3, 3) / 36)),
-        lambda ops, planes: ops.warp(planes, np.array([[0.9, 0.1, 2], [-0.1, 0.9, 9], [1e-4, 0, 1]]), (50, 60)),
         lambda ops, planes: ops.planes(ops.spectrum(planes, (72, 90)), (72, 90), slice(64)),
+        lambda ops, planes: ops.response(planes[:, :9, :9], (72, 90)),
         lambda ops, planes: ops.unit(planes),
     ],
 )
 def test_the_back_ends_agree(draw, operation):
     planes = draw.standard_normal((2, 64, 88), np.float32)
-    planes = backend_for(planes).blur(planes, 3.0) * 10
     expected, actual = (
         ops.numpy(operation(ops, p)) for p in (planes, torch.tensor(planes)) for ops in [backend_for(p)]
     )
-    assert np.abs(actual - expected).max() < 0.15
-    assert np.abs(actual - expected).mean() < 0.02
+    assert np.abs(actual - expected).max() < 1e-4 * np.abs(expected).max()
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_a_callers_autocast_changes_nothing(pictures, key, dtype):
+    batch = to_tensor(pictures[0])
+    with torch.autocast("cpu", dtype):
+        marked = up.mark(batch, key, payload=7)
+        assert up.detect(marked, key)[0].payload == 7
+    assert torch.equal(marked, up.mark(batch, key, payload=7))
+
+
+def test_no_kernel_is_used_that_a_gpu_lacks_or_limits(pictures, key):
+    """CUDA's antialiased resize runs out of shared memory, and Apple's GPUs have no double precision."""
+    from torch.utils._python_dispatch import TorchDispatchMode
+
+    class Watch(TorchDispatchMode):
+        def __torch_dispatch__(self, operation, types, arguments=(), options=None):
+            result = operation(*arguments, **options or {})
+            assert "_aa" not in str(operation)
+            assert getattr(result, "dtype", None) not in (torch.float64, torch.complex128), operation
+            return result
+
+    batch = to_tensor(pictures[0])
+    with Watch():
+        assert up.detect(up.mark(batch, key, payload=7, effort=2, strong=True), key)[0].payload == 7
+
+
+def test_a_marked_picture_in_a_batch_gets_the_new_payload_on_request(photo, marked, key):
+    result = up.mark(to_tensor(photo[:, ::-1], marked[:, ::-1]), key, payload=["new", "newer"], replace=True)
+    assert [[each.payload for each in up.detect_all(array, key)] for array in to_arrays(result)] == [["new"], ["newer"]]

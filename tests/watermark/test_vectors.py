@@ -10,7 +10,7 @@ from PIL import Image
 from scipy import fft, ndimage, signal
 
 import underprint as up
-from underprint.watermark.instant.signature import Signatures
+from underprint.watermark.instant.format.signatures import Signatures
 from underprint.watermark.payload import pack
 
 FOLDER = Path(__file__).parent / "vectors"

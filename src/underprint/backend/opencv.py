@@ -1,14 +1,14 @@
-"""The back end for NumPy arrays, on OpenCV and SciPy."""
+"""The back end for NumPy arrays, on OpenCV."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft
 
 from underprint.backend.protocol import Array, Backend, Size, Taps
 
@@ -58,16 +58,27 @@ class OpenCVBackend(Backend):
     def bilinear(self, planes: Array, size: Size) -> Array:
         return _each(planes, lambda plane: cv2.resize(plane, size[::-1], interpolation=cv2.INTER_LINEAR))
 
-    def warp(self, planes: Array, matrix: NDArray[np.float64], size: Size) -> Array:
-        flags, border = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
-        return _each(planes, lambda plane: cv2.warpPerspective(plane, matrix, size[::-1], None, flags, border))
+    # With any other `norm`, NumPy transforms in double precision; and if it pads, one row at a time.
 
     def spectrum(self, planes: Array, size: Size) -> Array:
-        # One axis at a time, so that the rows of padding are never transformed.
-        return fft.fft(fft.rfft(planes, size[1]), size[0], axis=-2, overwrite_x=True)
+        rows = np.zeros((*planes.shape[:-1], size[1]), np.float32)
+        rows[..., : planes.shape[-1]] = planes
+        result = np.zeros((*planes.shape[:-2], size[0], size[1] // 2 + 1), np.complex64)
+        np.fft.rfft(rows, norm="ortho", out=result[..., : planes.shape[-2], :])
+        return np.fft.fft(result, axis=-2, norm="ortho", out=result)
+
+    def response(self, taps: Array, size: Size) -> Array:
+        offsets = np.arange(taps.shape[-1]) - taps.shape[-1] // 2
+        rows = np.zeros((*taps.shape[:-1], size[1]), np.float32)
+        rows[..., offsets] = taps * math.sqrt(size[0] * size[1])
+        result = np.zeros((*taps.shape[:-2], size[0], size[1] // 2 + 1), np.complex64)
+        result[..., offsets, :] = np.fft.rfft(rows, norm="ortho")
+        return np.fft.fft(result, axis=-2, norm="ortho", out=result)
 
     def planes(self, spectrum: Array, size: Size, rows: slice | Array) -> Array:
-        return fft.irfft(fft.ifft(spectrum, axis=-2, overwrite_x=True)[..., rows, :], size[1])
+        return np.fft.irfft(
+            np.fft.ifft(spectrum, axis=-2, norm="ortho", out=spectrum)[..., rows, :], size[1], norm="ortho"
+        )
 
     def rms(self, planes: Array) -> Array:
         norms = _each(planes, lambda plane: np.float32(cv2.norm(plane)))

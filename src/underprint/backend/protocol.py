@@ -26,7 +26,7 @@ def _gaussian(sigma: float) -> Taps:
 
 
 class Backend(ABC):
-    """Operations on planes. Filters continue a plane by reflection, and two back ends agree up to interpolation."""
+    """Operations on planes. Filters continue a plane by reflection, and two back ends agree up to rounding."""
 
     xp: Any  # the array library, for the pointwise functions that NumPy and PyTorch name alike
 
@@ -60,19 +60,19 @@ class Backend(ABC):
 
     @abstractmethod
     def resize(self, planes: Array, size: Size) -> Array:
-        """Shrink without aliasing, or enlarge with a cubic."""
+        """Shrink by averaging over areas, or enlarge with a cubic."""
 
     @abstractmethod
     def bilinear(self, planes: Array, size: Size) -> Array:
         """Resize as cheaply as can be: good for halving, and for enlarging what is smooth."""
 
     @abstractmethod
-    def warp(self, planes: Array, matrix: NDArray[np.float64], size: Size) -> Array:
-        """Sample at `matrix` @ (x, y, 1) for each output pixel, with a cubic, repeating the border."""
+    def spectrum(self, planes: Array, size: Size) -> Array:
+        """The orthonormal real FFT of the planes, padded with zeros to `size`."""
 
     @abstractmethod
-    def spectrum(self, planes: Array, size: Size) -> Array:
-        """The real FFT of the planes, padded with zeros to `size`."""
+    def response(self, taps: Array, size: Size) -> Array:
+        """What a spectrum of this `size` is multiplied by to convolve with odd squares of `taps`."""
 
     @abstractmethod
     def planes(self, spectrum: Array, size: Size, rows: slice | Array) -> Array:

@@ -20,6 +20,12 @@ def _as_images(planes: Array, operation: Callable[[Array], Array]) -> Array:
     return result.reshape(*planes.shape[:-2], *result.shape[-2:])
 
 
+def _area_weights(old: int, new: int) -> NDArray[np.float32]:
+    """New x old: how much of each new pixel each old one covers."""
+    edges = np.clip(np.linspace(0, old, new + 1)[:, None] - np.arange(old), 0, 1)
+    return np.asarray(np.diff(edges, axis=0) * (new / old), np.float32)
+
+
 class TorchBackend(Backend):
     xp = torch
 
@@ -59,32 +65,25 @@ class TorchBackend(Backend):
         return _as_images(planes, lambda images: functional.pad(images, margins, "replicate"))
 
     def resize(self, planes: Array, size: Size) -> Array:
-        shrinks = size[0] * size[1] < planes.shape[-2] * planes.shape[-1]
-        return _as_images(
-            planes, lambda images: functional.interpolate(images, size, None, "bicubic", antialias=shrinks)
-        )
+        if size[0] * size[1] >= planes.shape[-2] * planes.shape[-1]:
+            return _as_images(planes, lambda images: functional.interpolate(images, size, None, "bicubic"))
+        # PyTorch's antialiasing outgrows CUDA's shared memory at large factors. Two products run on any device.
+        down, across = (self.array(_area_weights(*pair)) for pair in zip(planes.shape[-2:], size, strict=True))
+        return down @ (planes @ across.T)
 
     def bilinear(self, planes: Array, size: Size) -> Array:
         return _as_images(planes, lambda images: functional.interpolate(images, size, None, "bilinear"))
 
-    def warp(self, planes: Array, matrix: NDArray[np.float64], size: Size) -> Array:
-        height, width = planes.shape[-2:]
-        to_unit = np.array([[2 / width, 0, 1 / width - 1], [0, 2 / height, 1 / height - 1], [0, 0, 1]])
-        y, x = torch.meshgrid(*(torch.arange(n, device=self.device, dtype=torch.float32) for n in size), indexing="ij")
-        points = torch.stack([x, y, torch.ones_like(x)], -1) @ self.array((to_unit @ matrix).T.astype(np.float32))
-        grid = points[..., :2] / points[..., 2:]
-        return _as_images(
-            planes,
-            lambda images: functional.grid_sample(
-                images, grid.expand(len(images), -1, -1, -1), "bicubic", "border", False
-            ),
-        )
-
     def spectrum(self, planes: Array, size: Size) -> Array:
-        return torch.fft.rfft2(planes, size)
+        return torch.fft.rfft2(planes, size, norm="ortho")
+
+    def response(self, taps: Array, size: Size) -> Array:
+        side = taps.shape[-1]
+        padded = functional.pad(taps, (0, size[1] - side, 0, size[0] - side))
+        return torch.fft.rfft2(padded.roll((-(side // 2),) * 2, (-2, -1)))
 
     def planes(self, spectrum: Array, size: Size, rows: slice | Array) -> Array:
-        return torch.fft.irfft2(spectrum, size)[..., rows, :]
+        return torch.fft.irfft2(spectrum, size, norm="ortho")[..., rows, :]
 
     def rms(self, planes: Array) -> Array:
         return (planes.square().mean((-2, -1), keepdim=True) + 1e-18).sqrt()

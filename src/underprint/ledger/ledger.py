@@ -94,7 +94,7 @@ class Ledger(RecordStore):
 
     def follow(self, suspect: Raster, matches: list[Match], keys: list[Key]) -> list[Trace]:
         """A trace for each of the `matches` that `all_marks` gave, those that name somebody first."""
-        return tracing.follow(self, suspect, matches, keys)
+        return tracing.follow(self, matches, keys)
 
     def _traces(self, suspect: Picture | Source, key: Keys, options: SearchOptions) -> list[Trace]:
         keys = distinct_keys(key)

@@ -1,24 +1,26 @@
 """Whether a suspect shows the picture that a thumbnail shows.
 
-The mark gives the turn, scale and mirror. Both pictures are reduced to their shapes, with tone and contrast evened
+The mark gives its own outline, upright. Both pictures are reduced to their shapes, with tone and contrast evened
 out, and the best shift is found by correlation. Then tiles are compared, each with a little play for perspective.
 """
 
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from underprint.ledger.thumbnails import shrunk
-from underprint.pictures import Pixels, Raster, read
-from underprint.watermark.results import Geometry
+from underprint.pictures import Pixels, read
+from underprint.watermark.results import Geometry, MarkedPart
 
 LEAST_SCORE = 0.55
 
-_SUSPECT_SIDE = 1024
+_PLAINLY_ALIKE = 0.8  # no other way of comparing need be tried
+_WHITE, _LEAST_WHITE = 248, 0.02  # a grey level, and a share of the thumbnail
+_PAGES = (20, 128)
 _OVERLAP_SIDE = 128  # the part that both pictures show is compared at about this size
 _TILES_ACROSS = 4
 _PLAY = 4
@@ -33,7 +35,7 @@ class Likeness:
 
     Attributes:
         score: the correlation of their shapes where they overlap; near 1 if alike, and about 0.25 by chance.
-        outline: the suspect's corners on the recorded picture, as shares of its width and height.
+        outline: the marked part's corners on the recorded picture, as shares of its width and height.
     """
 
     score: float
@@ -44,32 +46,51 @@ class Likeness:
         return self.score >= LEAST_SCORE
 
 
-def likeness(thumbnail: bytes, suspect: Raster, geometry: Geometry) -> Likeness:
-    """Compare `suspect`, in which the mark lies as `geometry` says, with the recorded `thumbnail`."""
-    recorded = _grey(read(thumbnail).raster.colour)
-    zoom = min(1, _OVERLAP_SIDE * max(1, geometry.scale) / math.sqrt(recorded.size))
-    recorded = _resized(recorded, zoom)
-    shown = _grey(shrunk(suspect, _SUSPECT_SIDE))
-    shown = _resized(shown, math.sqrt(recorded.size / shown.size) / geometry.scale)
-    restored, corners = undone(shown, geometry, outside=None)
-    inside, _ = undone(np.ones_like(shown), geometry, outside=0)
-    known, seen = _shapes(recorded, np.ones_like(recorded)), _shapes(restored, inside)
-
-    height, width = seen.shape
-    surroundings = np.pad(known, ((height + _PLAY,) * 2, (width + _PLAY,) * 2))
-    agreement = cv2.matchTemplate(surroundings[_PLAY:-_PLAY, _PLAY:-_PLAY], seen, cv2.TM_CCORR)
-    left, top = cv2.minMaxLoc(agreement)[3]
-    beneath = surroundings[top : top + height + 2 * _PLAY, left : left + width + 2 * _PLAY]
-    covered = np.pad(np.ones_like(known), ((height,) * 2, (width,) * 2))[top : top + height, left : left + width]
-
-    outline = (corners + np.array([left - width, top - height])) / recorded.shape[::-1]
-    score = _tiled_correlation(seen * covered, beneath, covered * inside)
-    return Likeness(score, tuple((x, y) for x, y in outline.tolist()))
+def likeness(thumbnail: bytes, part: MarkedPart) -> Likeness:
+    """Compare the part of a suspect that carries a mark with the recorded `thumbnail`."""
+    recorded = grey_of(thumbnail)
+    side = min(math.sqrt(recorded.size), _OVERLAP_SIDE * max(1, part.side / math.sqrt(part.brightness.size)))
+    seen, surety = (_resized(plane, side / part.side) for plane in (part.brightness, part.surety))
+    seen, best = _shapes(seen), Likeness(0.0, ())
+    for known in (_shapes(_resized(each, side / math.sqrt(each.size))) for each in _on_backdrops(recorded)):
+        # Something may cover a part of the picture, and then only what carries the mark counts.
+        for weights in (np.ones_like(seen), np.sqrt(surety)):
+            best = max(best, _compared(known, seen, weights), key=lambda each: each.score)
+            if best.score > _PLAINLY_ALIKE:
+                return best
+    return best
 
 
-def _grey(colour: Pixels) -> Pixels:
+def grey_of(thumbnail: bytes) -> Pixels:
+    colour = read(thumbnail).raster.colour
     grey = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY) if colour.shape[2] == 3 else colour[..., 0]
     return grey.astype(np.float32)
+
+
+def _on_backdrops(recorded: Pixels) -> Iterator[Pixels]:
+    """A thumbnail is laid on white, so what is white in it may be see-through, and lie on a darker page."""
+    yield recorded
+    white = cv2.morphologyEx((recorded > _WHITE).astype(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
+    count, parts = cv2.connectedComponents(white, connectivity=4)
+    outer = np.isin(parts, np.concatenate([parts[0], parts[-1], parts[:, 0], parts[:, -1]])) & (white > 0)
+    if white.mean() > _LEAST_WHITE:
+        for clear in (white, outer.astype(np.uint8)) if count > 2 else (white,):
+            rimmed = cv2.GaussianBlur(cv2.dilate(clear, np.ones((3, 3), np.uint8)).astype(np.float32), (0, 0), 0.6)
+            yield from (recorded + (page - recorded) * rimmed for page in _PAGES)
+
+
+def _compared(known: Pixels, seen: Pixels, weights: Pixels) -> Likeness:
+    height, width = seen.shape
+    surroundings = np.pad(known, ((height + _PLAY,) * 2, (width + _PLAY,) * 2))
+    agreement = cv2.matchTemplate(surroundings[_PLAY:-_PLAY, _PLAY:-_PLAY], seen * weights**2, cv2.TM_CCORR)
+    left, top = cv2.minMaxLoc(agreement)[3]
+    beneath = surroundings[top : top + height + 2 * _PLAY, left : left + width + 2 * _PLAY]
+    weights = (
+        weights * np.pad(np.ones_like(known), ((height,) * 2, (width,) * 2))[top : top + height, left : left + width]
+    )
+    corners = np.array([(-width, -height), (0, -height), (0, 0), (-width, 0)]) + np.array([left, top])
+    outline = tuple((x, y) for x, y in (corners / known.shape[::-1]).tolist())
+    return Likeness(_tiled_correlation(seen * weights, beneath, weights), outline)
 
 
 def _resized(plane: Pixels, zoom: float) -> Pixels:
@@ -93,25 +114,25 @@ def undone(suspect: Pixels, geometry: Geometry, outside: int | None = 255) -> tu
     return restored.reshape(*restored.shape[:2], *suspect.shape[2:]), corners - origin
 
 
-def _shapes(plane: Pixels, inside: Pixels) -> Pixels:
+def _shapes(plane: Pixels) -> Pixels:
     def blurred(values: Pixels, sigma: float) -> Pixels:
         return cv2.GaussianBlur(values, (0, 0), sigma)
 
     band = blurred(plane, _FINE) - blurred(plane, _COARSE)
-    shapes: Pixels = inside * band / np.sqrt(blurred(band * band, _COARSE) + _FAINT**2)
+    shapes: Pixels = band / np.sqrt(blurred(band * band, _COARSE) + _FAINT**2)
     return shapes
 
 
-def _tiled_correlation(seen: Pixels, beneath: Pixels, overlap: Pixels) -> float:
-    """`beneath` is larger than `seen` by the play on every side."""
-    side = max(8, round(math.sqrt(overlap.sum()) / _TILES_ACROSS))
+def _tiled_correlation(seen: Pixels, beneath: Pixels, weights: Pixels) -> float:
+    """`beneath` is larger than `seen` by the play on every side; `seen` has the `weights` in it already."""
+    side = max(8, round(math.sqrt(np.count_nonzero(weights)) / _TILES_ACROSS))
     product = known_energy = 0.0
     for top in range(0, seen.shape[0], side):
         for left in range(0, seen.shape[1], side):
             place = slice(top, top + side), slice(left, left + side)
             height, width = seen[place].shape
             near = beneath[top : top + height + 2 * _PLAY, left : left + width + 2 * _PLAY]
-            _, best, _, (x, y) = cv2.minMaxLoc(cv2.matchTemplate(near, seen[place], cv2.TM_CCORR))
+            _, best, _, (x, y) = cv2.minMaxLoc(cv2.matchTemplate(near, seen[place] * weights[place], cv2.TM_CCORR))
             product += best
-            known_energy += float(np.square(near[y : y + height, x : x + width] * overlap[place]).sum())
+            known_energy += float(np.square(near[y : y + height, x : x + width] * weights[place]).sum())
     return product / math.sqrt((known_energy + _DOUBT) * (float(np.square(seen).sum()) + _DOUBT))

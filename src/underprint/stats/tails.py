@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+Item = TypeVar("Item")
 
 
 def unit_length(vector: NDArray[Any]) -> NDArray[np.float32]:
@@ -35,3 +38,13 @@ def log_union(log_p: float, log_tests: float) -> float:
 def score_needed(log_tests: float) -> float:
     """The score at which the best of exp(`log_tests`) sign tests starts to count as evidence."""
     return math.sqrt(2 * log_tests)
+
+
+def shares(items: Iterable[Item], log_weight: float) -> Iterator[tuple[Item, float]]:
+    """Each item with the logarithm of its part of a weight. However many there are, the parts add up to no more.
+
+    >>> [round(math.exp(share), 2) for _, share in shares("abc", 0.0)]
+    [0.29, 0.13, 0.08]
+    """
+    for number, item in enumerate(items, 1):
+        yield item, log_weight + math.log(number**-0.5 - (number + 1) ** -0.5)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import io
 import itertools
 import os
@@ -12,6 +13,7 @@ from underprint.keys import Key
 from underprint.pictures import Picture, Raster, Source, as_raster, read_for_detection
 from underprint.watermark.networks import default_alpha, network_for, pixels_needed
 from underprint.watermark.options import Scope, Search, check_alpha, checked_corners
+from underprint.watermark.outlines import overlap
 from underprint.watermark.results import Match, Outline
 from underprint.watermark.suspect import Suspect
 
@@ -47,8 +49,14 @@ def first_mark(suspect: Suspect, keys: list[Key], search: Search) -> Match:
 
 def all_marks(suspect: Suspect, keys: list[Key], search: Search) -> list[Match]:
     """Every mark of every key, the strongest first. If there is none, the one match says how near the search came."""
-    matches = _by_strength(match for key in keys for match in network_for(key).matches(suspect, search))
-    return [match for match in matches if match.detection.found] or matches[:1]
+    matches = [(key, match) for key in keys for match in network_for(key).matches(suspect, search)]
+
+    def with_crowding(found: Match) -> Match:
+        near = (key.fingerprint for key, other in matches if overlap(found.detection.outline, other.suspected))
+        return dataclasses.replace(found, crowded=frozenset(near))
+
+    ranked = _by_strength(match for _, match in matches)
+    return [with_crowding(match) for match in ranked if match.detection.found] or ranked[:1]
 
 
 def read_back(raster: Raster, key: Key, alpha: float | None = None) -> Match:

@@ -14,9 +14,9 @@ from underprint.errors import PayloadError
 Payload = str | int | UUID | bytes
 Payloads = Payload | list[Any] | tuple[Payload | None, ...] | None
 
-MAX_PAYLOAD_BYTES = 32
+MAX_PAYLOAD_BYTES = 64
 
-_INTEGER = re.compile(r"0|[1-9][0-9]{0,77}")
+_INTEGER = re.compile(r"0|[1-9][0-9]{0,154}")
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
@@ -48,7 +48,7 @@ class Packed:
 
 
 def pack(payload: Payload) -> Packed:
-    """Check a payload and turn it into 1 to 32 bytes.
+    """Check a payload and turn it into 1 to 64 bytes.
 
     >>> pack(258).data
     b'\\x01\\x02'
@@ -57,7 +57,10 @@ def pack(payload: Payload) -> Packed:
     if not packed.data:
         raise PayloadError("the payload is empty; leave it out to make a bare mark")
     if len(packed.data) > MAX_PAYLOAD_BYTES:
-        raise PayloadError(f"the payload takes {len(packed.data)} bytes, and a mark holds at most {MAX_PAYLOAD_BYTES}")
+        raise PayloadError(
+            f"the payload takes {len(packed.data)} bytes, and a mark holds at most {MAX_PAYLOAD_BYTES}",
+            hint="to say more, name a recipient instead: a ledger keeps the words, and the mark carries their id",
+        )
     return packed
 
 

@@ -43,6 +43,13 @@ class Place:
     frame: int | None = None
     seconds: tuple[float, float] | None = None
 
+    def meets(self, other: Place) -> bool:
+        """Whether one picture can be in both places."""
+        spans = (
+            self.seconds and other.seconds and (self.seconds[0] < other.seconds[1], other.seconds[0] < self.seconds[1])
+        )
+        return (self.member, self.page, self.frame) == (other.member, other.page, other.frame) and all(spans or ())
+
 
 @dataclass(frozen=True)
 class Detection:
@@ -91,8 +98,26 @@ class Detection:
         return self.found
 
 
+@dataclass(frozen=True)
+class MarkedPart:
+    """What a suspect shows inside a mark's outline, laid as the original lay.
+
+    Attributes:
+        brightness: in grey levels.
+        surety: how surely each pixel carries the mark, from 0 to 1.
+        side: the geometric mean of the whole original's sides, in these pixels.
+    """
+
+    brightness: NDArray[np.float32]
+    surety: NDArray[np.float32]
+    side: float
+
+
 class Fit(Protocol):
     """Exactly how a mark lies in its suspect."""
+
+    def part(self) -> MarkedPart:
+        """The marked part, upright."""
 
     def heat(self) -> NDArray[np.float32]:
         """The mark's local strength, from 0 to 1, on a grid that covers the suspect."""
@@ -108,12 +133,14 @@ class Match:
     Attributes:
         readable: whether all that the mark says was read. An unreadable mark and a bare one both lack a payload.
         fit: None unless the mark was found, by a key that can tell where.
-        crowded: fingerprints of the keys that show signs of a further mark in the same place, too faint to find.
+        suspected: where there are signs of a mark that is too faint to find.
+        crowded: fingerprints of the keys whose marks are suspected in the same place as this one.
     """
 
     detection: Detection
     readable: bool = False
     fit: Fit | None = field(default=None, repr=False)
+    suspected: Outline | None = None
     crowded: frozenset[str] = frozenset()
 
     def reads(self, payload: Packed | None) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 
 from underprint.pictures import Raster
-from underprint.watermark.instant.pyramid import Pyramid
+from underprint.watermark.instant.search.pyramid import Pyramid
 
 
 class Suspect:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
@@ -14,13 +13,17 @@ from underprint.bench.watermark.common import ATTACK_SIZE, Table, bench_key, mar
 from underprint.bench.watermark.edits import printed_page
 from underprint.keys import Key
 from underprint.pictures import Pixels, as_raster
-from underprint.stats.tails import log_sign_tail, unit_length
-from underprint.watermark.instant.bands import SIGNATURE, Floats
-from underprint.watermark.instant.fields import Filters, signs
+from underprint.stats.tails import log_sign_tail, shares, unit_length
+from underprint.watermark.instant.format.bands import SIGNATURE, Floats
+from underprint.watermark.instant.format.fields import Filters, signs
+from underprint.watermark.instant.format.signatures import Signatures
 from underprint.watermark.instant.looks import Look
-from underprint.watermark.instant.pyramid import Pyramid
-from underprint.watermark.instant.search import Searcher
-from underprint.watermark.instant.signature import MAX_LOOKS, Reader, Signatures
+from underprint.watermark.instant.search.following import Follower
+from underprint.watermark.instant.search.plan import Plan
+from underprint.watermark.instant.search.pyramid import Pyramid
+from underprint.watermark.instant.search.reader import Reader
+from underprint.watermark.instant.views import CLEAN
+from underprint.watermark.options import Scope
 
 PROMISES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
 
@@ -72,19 +75,19 @@ def awkward_kinds(photos: Sequence[Pixels]) -> dict[str, Maker]:
     return made | {"photos": photo, "other keys' marks": marked_by_another}
 
 
-def search_outputs(picture: Pixels, key: Key) -> list[Floats]:
-    """What `key`'s network gives at every look of a whole search."""
-    looks = Searcher(Filters(key)).looks(Pyramid.of(as_raster(picture)))
-    return [look.output for look in itertools.islice(looks, MAX_LOOKS)]
+def search_outputs(picture: Pixels, key: Key) -> list[tuple[Floats, float]]:
+    """What `key`'s network gives at every look of a whole search that finds nothing, and each look's share."""
+    guesses = Plan(Pyramid.of(as_raster(picture)), Follower(Filters(key))).guesses(Scope.FULL, 0.0)
+    return [(look.output, share) for guess, weight in guesses for look, share in shares(guess.looks, weight)]
 
 
-def search_log_p(outputs: Iterable[Floats], key: Key) -> float:
+def search_log_p(outputs: Iterable[tuple[Floats, float]], key: Key) -> float:
     """The p-value of a search that saw `outputs`, under `key`'s signature.
 
     A key's filters and its signature come from independent streams, so one search can serve many signatures.
     """
     reader = Reader(Signatures(key))
-    return min(reader.read(output).log_p for output in outputs)
+    return min(reader.read(output, share).log_p for output, share in outputs)
 
 
 def over_keys(photos: Sequence[Pixels], tests: int) -> Table:
@@ -95,7 +98,7 @@ def over_keys(photos: Sequence[Pixels], tests: int) -> Table:
     single, whole = [], []
     for picture in pictures:
         outputs = search_outputs(picture, Key(draw.bytes(32)))
-        single += [log_sign_tail(_bare_score(outputs[0], key)) for key in _keys(draw, each)]
+        single += [log_sign_tail(_bare_score(outputs[0][0], key)) for key in _keys(draw, each)]
         whole += [search_log_p(outputs, key) for key in _keys(draw, math.ceil(each * _SEARCHES_PER_TEST))]
     columns = {"one test": np.array(single), "whole search": np.array(whole)}
     rates = {
@@ -111,7 +114,9 @@ def under_lone_keys(photos: Sequence[Pixels]) -> Table:
     keys = [bench_key(number) for number in range(_LONE_KEYS)]
     for kind, make in awkward_kinds(photos).items():
         suspects = [Pyramid.of(as_raster(make(draw))) for _ in range(_LONE_PICTURES)]
-        outputs = np.array([[_first_look(suspect, key).output for suspect in suspects] for key in keys])
+        outputs = np.array(
+            [[Look(suspect.unedited, Filters(key), CLEAN).output for suspect in suspects] for key in keys]
+        )
         scores = np.array(
             [[_bare_score(output, key) for output in row] for row, key in zip(outputs, keys, strict=True)]
         )
@@ -122,10 +127,6 @@ def under_lone_keys(photos: Sequence[Pixels]) -> Table:
             "highest score": float(scores.max()),
         }
     return table
-
-
-def _first_look(suspect: Pyramid, key: Key) -> Look:
-    return next(Searcher(Filters(key)).unedited_looks(suspect))
 
 
 def _bare_score(output: Floats, key: Key) -> float:

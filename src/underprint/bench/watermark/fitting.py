@@ -12,14 +12,15 @@ from torch import Tensor
 from underprint.bench.watermark.public_attacks import estimated_pilot, working_plane
 from underprint.keys import Key
 from underprint.pictures import Pixels, as_raster
-from underprint.watermark.instant.anchor import Shapes
-from underprint.watermark.instant.bands import ANCHOR, HIDDEN, SIGNATURE, Band, Floats
-from underprint.watermark.instant.embedding import embedding, marking_look
-from underprint.watermark.instant.fields import Filters
-from underprint.watermark.instant.layers import Activations
-from underprint.watermark.instant.pyramid import Pyramid
-from underprint.watermark.instant.texture import CLEAN, Texture
-from underprint.watermark.instant.visibility import Visibility
+from underprint.watermark.instant.format.anchor import Shapes
+from underprint.watermark.instant.format.bands import ANCHOR, HIDDEN, SIGNATURE, Band, Floats
+from underprint.watermark.instant.format.fields import Filters
+from underprint.watermark.instant.format.layers import Activations
+from underprint.watermark.instant.format.texture import Texture
+from underprint.watermark.instant.marker.embedding import embedding, marking_look
+from underprint.watermark.instant.marker.visibility import Visibility
+from underprint.watermark.instant.search.pyramid import Pyramid
+from underprint.watermark.instant.views import CLEAN
 from underprint.watermark.luma import rms_at
 
 _MEMORY = 0.97  # of the running estimate of the signature
@@ -39,7 +40,7 @@ class FittedKey:
         for step in range(steps):
             plane = planes[step % len(planes)]
             texture = Texture(plane, CLEAN, SIGNATURE.reach)
-            responses = [_response(taps, texture) for taps in hidden.taps()]
+            responses = [texture.ops.response(taps, texture.size) for taps in hidden.taps()]
             lags = Activations(texture, Shapes(plane).anchor(anchors.taps()), responses).lags()
             output = torch.nn.functional.normalize(basis @ lags.flatten(), dim=0)
             agreement = output @ torch.nn.functional.normalize(signature, dim=0)
@@ -53,9 +54,9 @@ class FittedKey:
 
     def mark_for(self, picture: Pixels, psnr: float) -> Floats:
         """The change that our own embedding would make with the fitted key."""
-        suspect = Pyramid.of(as_raster(picture))
-        look = marking_look(suspect, self.filters)
-        visibility, pilot_share = Visibility(look.plane, 1), np.array(0.01, np.float32)
+        patch = Pyramid.of(as_raster(picture)).unedited
+        look = marking_look(patch.frame, patch.plane, self.filters)
+        visibility, pilot_share = Visibility(patch.plane, 1), np.array(0.01, np.float32)
         return np.asarray(embedding(look, visibility, self.signs, pilot_share, rms_at(psnr), 2))
 
 
@@ -68,9 +69,3 @@ class _Learned:
 
     def taps(self) -> Tensor:
         return torch.einsum("fc,cyx->fyx", torch.nn.functional.normalize(self.weights, dim=1), self._basis)
-
-
-def _response(taps: Tensor, texture: Texture) -> Tensor:
-    padded = torch.nn.functional.pad(taps, (0, texture.size[1] - len(taps), 0, texture.size[0] - len(taps)))
-    response: Tensor = texture.forward(padded.roll((-HIDDEN.reach, -HIDDEN.reach), (0, 1)))
-    return response

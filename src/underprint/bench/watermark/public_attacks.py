@@ -10,14 +10,16 @@ from torch import Tensor
 
 from underprint.backend import backend_for
 from underprint.pictures import Pixels, as_raster
-from underprint.watermark.instant import pilot
-from underprint.watermark.instant.anchor import Shapes
-from underprint.watermark.instant.bands import PILOT, SIGNATURE, Floats
-from underprint.watermark.instant.fields import ANCHOR_FILTERS, HIDDEN_FILTERS, pilot_window
+from underprint.watermark.instant.format.anchor import Shapes
+from underprint.watermark.instant.format.bands import PILOT, SIGNATURE, Floats
+from underprint.watermark.instant.format.fields import ANCHOR_FILTERS, HIDDEN_FILTERS, pilot_window
+from underprint.watermark.instant.format.texture import Texture
 from underprint.watermark.instant.frames import rotation
-from underprint.watermark.instant.pyramid import Pyramid
-from underprint.watermark.instant.texture import CLEAN, ON_PAGE, Texture
-from underprint.watermark.instant.visibility import Visibility
+from underprint.watermark.instant.looks import sampled
+from underprint.watermark.instant.marker.visibility import Visibility
+from underprint.watermark.instant.search.pyramid import Pyramid
+from underprint.watermark.instant.search.surveys import LAG_REACH, Survey
+from underprint.watermark.instant.views import CLEAN, ON_PAGE
 from underprint.watermark.luma import Painter, rms_at
 
 _MATCHING_STEPS = 16
@@ -25,8 +27,7 @@ _MATCHING_STEPS = 16
 
 def working_plane(picture: Pixels) -> Floats:
     """The luma that `picture` was or would be marked in."""
-    suspect = Pyramid.of(as_raster(picture))
-    return np.asarray(suspect.unedited.sample(suspect.luma))
+    return np.asarray(Pyramid.of(as_raster(picture)).unedited.plane)
 
 
 def changed(picture: Pixels, change: Floats, psnr: float) -> Pixels:
@@ -47,23 +48,23 @@ def estimated_pilot(marked: Iterable[Pixels]) -> Floats:
 
 
 def _lags(plane: Floats) -> Floats:
-    return pilot.sampled(pilot.autocorrelation(Texture(plane, ON_PAGE, pilot.LAG_REACH)), PILOT.lags)
+    return sampled(Survey.of(Texture(plane, ON_PAGE, LAG_REACH)).lags, PILOT.lags)
 
 
 def without_pilot(picture: Pixels, taps: Floats, psnr: float, decoys: int) -> Pixels:
     """Cancel the pilot `taps` as exactly as `psnr` allows, and spend what is left on turned copies of it."""
     plane = working_plane(picture)
-    ops, texture, allowed = backend_for(plane), Texture(plane, ON_PAGE, pilot.LAG_REACH), Visibility(plane, 1).mask
+    ops, texture, allowed = backend_for(plane), Texture(plane, ON_PAGE, LAG_REACH), Visibility(plane, 1).mask
 
     def pattern(lags: Floats) -> Floats:
-        return np.asarray(ops.unit(texture.filtered(texture.even_response(lags)) * allowed))
+        return np.asarray(ops.unit(texture.filtered(texture.response(lags)) * allowed))
 
     budget, own = 0.97 * rms_at(psnr), pattern(taps)
     amounts = np.linspace(0, budget, 12, dtype=np.float32)
     amount = min(amounts, key=lambda amount: abs(np.vdot(_lags(plane - amount * own), taps)))
     change = -amount * own
     for decoy in range(decoys):
-        turned = pilot.sampled(taps, PILOT.lags @ rotation(np.pi * (decoy + 0.6) / (decoys + 1)))
+        turned = sampled(taps, PILOT.lags @ rotation(np.pi * (decoy + 0.6) / (decoys + 1)))
         change = change + pattern(turned) * np.float32(np.sqrt(max(0, budget**2 - amount**2) / decoys))
     return Painter(as_raster(picture), change).with_gain(1, psnr)
 

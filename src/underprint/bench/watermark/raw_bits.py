@@ -7,9 +7,9 @@ import numpy as np
 from underprint.bench.watermark.calibration import search_outputs
 from underprint.keys import Key
 from underprint.pictures import Pixels
-from underprint.watermark.instant.bands import SIGNATURE
-from underprint.watermark.instant.signature import Signatures
-from underprint.watermark.instant.tiers import WORKING_SIDES
+from underprint.watermark.instant.format.bands import SIGNATURE
+from underprint.watermark.instant.format.signatures import Signatures
+from underprint.watermark.instant.format.tiers import WORKING_SIDES
 from underprint.watermark.payload import pack
 
 COUNT = SIGNATURE.count
@@ -23,7 +23,7 @@ def accuracy(picture: Pixels, key: Key, payload: bytes | None) -> float:
     """
     packed, codes = None if payload is None else pack(payload), Signatures(key)
     sent = np.stack([codes.of(packed, tier) for tier in range(len(WORKING_SIDES))])
-    agreements = (np.sign(search_outputs(picture, key))[:, None] * sent).reshape(-1, COUNT)
+    agreements = (np.sign([output for output, _ in search_outputs(picture, key)])[:, None] * sent).reshape(-1, COUNT)
     choosing, scored = agreements[:, ::2].mean(1), agreements[:, 1::2].mean(1)
     best = np.abs(choosing).argmax()
     return float(1 + np.sign(choosing[best]) * scored[best]) / 2

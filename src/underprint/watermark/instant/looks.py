@@ -1,83 +1,127 @@
-"""A suspect picture, and one look at it: a frame, a view, and the secret network's pass over the result."""
+"""A patch of a picture, and one look at it: the secret network's pass over the patch in one view."""
 
 from __future__ import annotations
 
 import copy
+import functools
 
 import cv2
 import numpy as np
 
-from underprint.backend import Array
-from underprint.watermark.instant import pilot
-from underprint.watermark.instant.anchor import VISIBLE, Shapes
-from underprint.watermark.instant.bands import SIGNATURE, Floats
-from underprint.watermark.instant.fields import Filters
-from underprint.watermark.instant.frames import Frame, Matrix, resizing
-from underprint.watermark.instant.layers import Activations
-from underprint.watermark.instant.pyramid import Pyramid
-from underprint.watermark.instant.texture import Texture, View
-from underprint.watermark.instant.tiers import scaled_to
+from underprint.backend import Array, backend_for
+from underprint.watermark.instant.format.anchor import VISIBLE, Shapes
+from underprint.watermark.instant.format.bands import SIGNATURE, Floats
+from underprint.watermark.instant.format.fields import Filters
+from underprint.watermark.instant.format.layers import Activations
+from underprint.watermark.instant.format.texture import Texture, View
+from underprint.watermark.instant.frames import Box, Frame, Matrix
 
-_LAG_REACH = SIGNATURE.reach + 5
-_HEAT_CELL = 8
+_LAG_REACH = SIGNATURE.reach + 5  # room for `Look.adjusted`
+
+
+class Patch:
+    """A frame's upright `plane`, or a batch of them, with the front end's results. They are the same for every key.
+
+    Only the parts where `trusted` is near 1 count.
+    """
+
+    def __init__(self, frame: Frame, plane: Array, *, trusted: Array | None = None, visible: float = VISIBLE) -> None:
+        self.frame, self.plane, self._trusted, self._visible = frame, plane, trusted, visible
+        self._textures: dict[View, Texture] = {}
+
+    def texture(self, view: View) -> Texture:
+        if view not in self._textures:
+            self._textures[view] = Texture(self.plane, view, SIGNATURE.reach, self._trusted)
+        return self._textures[view]
+
+    def cut(self, box: Box) -> Patch:
+        window = slice(box.top, box.bottom), slice(box.left, box.right)
+        trusted = None if self._trusted is None else self._trusted[window]
+        return Patch(self.frame.cut(box), self.plane[window].copy(), trusted=trusted)
+
+    @functools.cached_property
+    def shapes(self) -> Shapes:
+        return Shapes(self.plane, self._visible)
 
 
 class Look:
-    """The secret network's pass over one frame. Nothing in it depends on the signature."""
+    """One key's pass over a patch, made when it is first needed. Nothing in it depends on the signature."""
 
-    def __init__(self, suspect: Pyramid, filters: Filters, frame: Frame, view: View, visible: float = VISIBLE) -> None:
-        self.suspect_size, self.filters, self.frame = suspect.size, filters, frame
-        self.plane = frame.sample(suspect.luma)
-        self.texture, self._shapes = Texture(self.plane, view, SIGNATURE.reach), Shapes(self.plane, visible)
-        self.adjustment: Matrix = np.eye(2)
-        self._turn = 1
-        self._pass([self.texture.response(taps) for taps in filters.hidden])
+    def __init__(self, patch: Patch, filters: Filters, view: View, *, upside_down: bool = False) -> None:
+        self.patch, self.filters, self.view, self.upside_down = patch, filters, view, upside_down
+        self._adjustment: Matrix = np.eye(2)
 
-    def _pass(self, hidden: list[Array]) -> None:
-        ops, turn = self.texture.ops, self._turn
-        self.hidden = hidden
-        self.anchor = self._shapes.anchor(ops.array(taps[::turn, ::turn].copy()) for taps in self.filters.anchors)
-        self.activations = Activations(self.texture, self.anchor, hidden)
-        self._gated = self.activations.gated
-        self._lags = ops.numpy(self.activations.lags(_LAG_REACH))
+    @property
+    def frame(self) -> Frame:
+        """The patch's frame as this look takes it: turned over and adjusted."""
+        return self.patch.frame if self._is_plain else self.patch.frame.transformed(self.lag_map)
 
-    def half_turned(self) -> Look:
-        """The look at this frame upside down. Turning the filters instead saves the front end."""
-        look = self.adjusted(-np.eye(2))
-        look._turn = -self._turn
-        look._pass([response.conj() for response in self.hidden])
-        return look
+    @property
+    def texture(self) -> Texture:
+        return self.patch.texture(self.view)
 
-    def __getitem__(self, index: int) -> Look:
-        """One picture's share of a look at a batch, which can be read but not turned."""
-        look = copy.copy(self)
-        look.texture = copy.copy(self.texture)
-        look.texture.spectrum = self.texture.spectrum[index]
-        look._gated, look._lags = self._gated[index], self._lags[index]
-        return look
+    @functools.cached_property
+    def hidden(self) -> list[Array]:
+        return [self.texture.response(self._turned(taps)) for taps in self.filters.hidden]
 
-    def adjusted(self, linear: Matrix) -> Look:
-        """Nearly the look at a slightly different frame, for free: only the long lags mind a few per cent."""
-        look = copy.copy(self)
-        look.adjustment = self.adjustment @ linear
-        return look
+    @functools.cached_property
+    def anchor(self) -> Array:
+        ops = backend_for(self.patch.plane)
+        return self.patch.shapes.anchor(ops.array(self._turned(taps).copy()) for taps in self.filters.anchors)
+
+    @functools.cached_property
+    def activations(self) -> Activations:
+        return Activations(self.texture, self.anchor, self.hidden)
+
+    @functools.cached_property
+    def lags(self) -> Floats:
+        return self.texture.ops.numpy(self.activations.lags(_LAG_REACH))
 
     @property
     def output(self) -> Floats:
         """The network's output: the lags' coefficients in the signature's band."""
-        return SIGNATURE.coefficients(pilot.sampled(self._lags, SIGNATURE.lags @ self.adjustment.T))
+        if not self._is_plain:
+            return SIGNATURE.coefficients(sampled(self.lags, SIGNATURE.lags @ self.lag_map.T))
+        inner = slice(_LAG_REACH - SIGNATURE.reach, SIGNATURE.reach - _LAG_REACH)
+        return SIGNATURE.coefficients(self.lags[..., inner, inner])
 
-    def heat(self, signs: Floats) -> Floats:
-        """How surely each part of the suspect follows `signs`, from 0 to 1. It is for people, and never evidence."""
-        texture, ops, turn = self.texture, self.texture.ops, self._turn
-        agreement = self._gated * texture.filtered(texture.response(SIGNATURE.field(signs)[::turn, ::turn]))
-        cells = tuple(max(1, n // _HEAT_CELL) for n in self.frame.size)
-        local = ops.resize(agreement, (cells[0], cells[1]))
-        mean, square = (ops.numpy(ops.blur(plane, 3.0)) for plane in (local, local * local))
-        surety = np.clip((mean / np.sqrt(square + 0.002 * square.mean() + 1e-30) - 0.2) / 0.25, 0, 1)
-        grid = scaled_to(self.suspect_size, 256)
-        onto_grid = resizing(self.suspect_size, grid) @ self.frame.matrix @ resizing(surety.shape, self.frame.size)
-        # The repeated border reaches the frame's very edge; the mask then ends it there.
-        inside = cv2.warpPerspective(np.ones_like(surety), onto_grid, grid[::-1], flags=cv2.INTER_NEAREST)
-        spread = cv2.warpPerspective(surety, onto_grid, grid[::-1], borderMode=cv2.BORDER_REPLICATE)
-        return np.asarray(spread * inside, np.float32)
+    def in_view(self, view: View) -> Look:
+        """The same patch in another view, which needs no new filters or anchor."""
+        look = Look(self.patch, self.filters, view, upside_down=self.upside_down)
+        look.hidden, look.anchor, look._adjustment = self.hidden, self.anchor, self._adjustment
+        return look
+
+    def half_turned(self) -> Look:
+        """The look at this patch upside down. Turning the filters instead saves the front end."""
+        look = Look(self.patch, self.filters, self.view, upside_down=not self.upside_down)
+        look.hidden, look._adjustment = [response.conj() for response in self.hidden], self._adjustment
+        return look
+
+    def adjusted(self, linear: Matrix) -> Look:
+        """Nearly the look at a slightly different frame, for free: only the long lags mind a few per cent."""
+        lags, look = self.lags, copy.copy(self)
+        look.lags, look._adjustment = lags, self._adjustment @ linear
+        return look
+
+    def agreement(self, signs: Floats) -> Floats:
+        """What each pixel of the patch adds to the output's product with `signs`."""
+        echo = self.texture.filtered(self.texture.response(self._turned(SIGNATURE.field(signs))))
+        return np.asarray(self.activations.gated * echo)
+
+    @property
+    def lag_map(self) -> Matrix:
+        """From the lags of the marked picture to the patch's."""
+        return -self._adjustment if self.upside_down else self._adjustment
+
+    @property
+    def _is_plain(self) -> bool:
+        return bool((self.lag_map == np.eye(2)).all())
+
+    def _turned(self, taps: Floats) -> Floats:
+        return taps[::-1, ::-1] if self.upside_down else taps
+
+
+def sampled(square: Floats, points: Matrix, interpolation: int = cv2.INTER_CUBIC) -> Floats:
+    """An odd square's values at (x, y) from its centre, given on the last of three axes."""
+    where = np.add(points, len(square) // 2, dtype=np.float32, casting="same_kind")
+    return np.asarray(cv2.remap(square, where[..., 0], where[..., 1], interpolation), np.float32)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from underprint.backend import Array
-from underprint.watermark.instant.bands import SIGNATURE
-from underprint.watermark.instant.texture import Texture
+from underprint.watermark.instant.format.bands import SIGNATURE
+from underprint.watermark.instant.format.texture import Texture
 
 _SATURATION = 0.6
 

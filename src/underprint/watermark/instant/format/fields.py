@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from underprint.keys import Key
-from underprint.watermark.instant.bands import ANCHOR, HIDDEN, PILOT, Band, Floats
+from underprint.watermark.instant.format.bands import ANCHOR, HIDDEN, PILOT, Band, Floats
 
 HIDDEN_FILTERS = 2
 ANCHOR_FILTERS = 4

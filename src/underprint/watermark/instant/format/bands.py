@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft
 
 Floats = NDArray[np.float32]
 
@@ -45,13 +44,22 @@ class Band:
 
     def field(self, coefficients: Floats) -> Floats:
         """The square with these coefficients (on the last axis), scaled to length one if they are signs."""
-        grid = np.zeros((*coefficients.shape[:-1], self.side, self.side), np.float32)
+        basis = dct_basis(self.side)[: self.high]
+        grid = np.zeros((*coefficients.shape[:-1], len(basis), len(basis)))
         grid[..., self.indices[0], self.indices[1]] = coefficients * self.count**-0.5
-        return np.asarray(fft.idctn(grid, axes=(-2, -1), norm="ortho"), np.float32)
+        return np.asarray(basis.T @ grid @ basis, np.float32)
 
     def coefficients(self, square: Floats) -> Floats:
         """A square's coefficients in this band, on the last axis."""
-        return np.asarray(fft.dctn(square, axes=(-2, -1), norm="ortho")[..., self.indices[0], self.indices[1]])
+        basis = dct_basis(self.side)[: self.high]
+        return np.asarray((basis @ square @ basis.T)[..., self.indices[0], self.indices[1]], np.float32)
+
+
+@functools.cache
+def dct_basis(side: int) -> NDArray[np.float64]:
+    """The orthonormal DCT-II, a row for each frequency. Double precision keeps BLAS's threads out of the result."""
+    basis = np.cos(np.outer(np.arange(side), np.arange(side) + 0.5) * np.pi / side)
+    return np.asarray(basis / np.linalg.norm(basis, axis=1, keepdims=True))
 
 
 # The filters are as large as robustness allows: the more signs they have, the harder they are to fit.

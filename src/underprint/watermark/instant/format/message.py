@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from underprint.keys import Key
-from underprint.watermark.instant.tiers import WORKING_SIDES
+from underprint.watermark.instant.format.tiers import WORKING_SIDES
 from underprint.watermark.payload import Kind, Packed
 
 CHECK_BITS = 40

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy import fft
 
 from underprint.backend import Array, backend_for
-from underprint.watermark.instant.bands import SIGNATURE, Floats
-from underprint.watermark.instant.fields import Filters
-from underprint.watermark.instant.layers import Activations
-from underprint.watermark.instant.looks import Look
-from underprint.watermark.instant.pyramid import Pyramid
-from underprint.watermark.instant.texture import CLEAN, COMPRESSED, Texture, View
-from underprint.watermark.instant.visibility import Visibility
+from underprint.watermark.instant.format.bands import SIGNATURE, Floats, dct_basis
+from underprint.watermark.instant.format.fields import Filters
+from underprint.watermark.instant.format.layers import Activations
+from underprint.watermark.instant.format.texture import Texture, View
+from underprint.watermark.instant.frames import Frame
+from underprint.watermark.instant.looks import Look, Patch
+from underprint.watermark.instant.marker.visibility import Visibility
+from underprint.watermark.instant.views import CLEAN, COMPRESSED
 
 # Faint detail is the first to be lost to an edit, so a mark is not built on it.
 _FIRST_VIEW = View(1.0, 1.0, 20.0)
@@ -20,13 +20,13 @@ _SECOND_VIEW = View(0.9, 1.0, 20.0)
 _FAINTEST_SHAPES = 5.5  # fainter than a reader asks for, so that a crop of a quiet part still holds some of the mark
 _STEP_WEIGHTS = (1.6, 1.0, 0.5)  # the first, the second, and every later one
 _ALONG_EDGES, _FAINT_EDGE = 0.6, 1.5  # as for `Edges.avoided`
-_BLOCK_DCT = fft.dct(np.eye(8, dtype=np.float32), axis=0, norm="ortho")
+_BLOCK_DCT = dct_basis(8).astype(np.float32)
 _QUANTISER = (13 + 1.3 * np.add.outer(np.arange(8), np.arange(8)) ** 1.8).astype(np.float32)
 
 
-def marking_look(suspect: Pyramid, filters: Filters) -> Look:
+def marking_look(frame: Frame, plane: Array, filters: Filters) -> Look:
     """The forward pass that marking starts from."""
-    return Look(suspect, filters, suspect.unedited, _FIRST_VIEW, _FAINTEST_SHAPES)
+    return Look(Patch(frame, plane, visible=_FAINTEST_SHAPES), filters, _FIRST_VIEW)
 
 
 def embedding(look: Look, visibility: Visibility, signs: Floats, pilot_share: Floats, rms: float, steps: int) -> Array:
@@ -35,14 +35,14 @@ def embedding(look: Look, visibility: Visibility, signs: Floats, pilot_share: Fl
     `pilot_share` is the part of its energy that goes to the pilot, for each picture of the look.
     """
     texture, activations, ops = look.texture, look.activations, look.texture.ops
-    head, pilot = texture.response(SIGNATURE.field(signs)), texture.even_response(look.filters.pilot)
+    head, pilot = texture.response(SIGNATURE.field(signs)), texture.response(look.filters.pilot).real
     balance = ops.array(np.sqrt(pilot_share / (1 - pilot_share))[..., None, None])
     edges = texture.edges
     total: Array = 0
     change: Array = 0
     for step in range(steps):
         if step:
-            texture = _seen_again(look.plane, change * rms, step)
+            texture = _seen_again(look.patch.plane, change * rms, step)
             activations = Activations(texture, look.anchor, look.hidden)
         secret, echo = activations.gradient(head), texture.spectrum * pilot
         direction = texture.back(secret + echo * (balance * ops.rms(abs(secret)) / ops.rms(abs(echo))))

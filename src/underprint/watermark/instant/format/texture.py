@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import functools
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
-from numpy.typing import NDArray
-from scipy import fft
 
 from underprint.backend import Array, Size, backend_for
-from underprint.watermark.instant.bands import Floats
+from underprint.watermark.instant.format.bands import PILOT, Floats
 
 _NEIGHBOURHOOD = 1.2  # a blur at half size
 _ISOTROPY = 0.05
 _SPECTRUM_BOX = 15
+_LEAST_ROOM = PILOT.side  # the largest filter must fit
 
 
 @dataclass(frozen=True)
@@ -24,12 +23,6 @@ class View:
     finest: float  # the blur, in working pixels, that takes the finest detail away
     floor: float  # detail fainter than this many grey levels is not amplified
     ceiling: float  # detail harsher than this counts for less and less
-
-
-CLEAN = View(0.75, 0.31, 10.0)
-COMPRESSED = View(1.0, 0.83, 8.0)  # after compression
-NOISY = View(1.0, 2.0, 40.0)  # under heavy noise
-ON_PAGE = View(0.85, 0.6, 3.0)  # among print
 
 
 class Edges:
@@ -59,14 +52,17 @@ def _local_mean(planes: Array) -> Array:
 
 def room_for(shape: Size, reach: int) -> Size:
     """A fast FFT size at which correlations up to `reach` do not wrap round."""
-    height, width = (fft.next_fast_len(max(n, reach + 1) + reach, real=True) for n in shape)
+    height, width = (cv2.getOptimalDFTSize(max(n + reach, _LEAST_ROOM)) for n in shape)
     return height, width
 
 
 class Texture:
-    """A plane's texture, held as a spectrum with room for correlations up to `reach`."""
+    """A plane's texture, held as a spectrum with room for correlations up to `reach`.
 
-    def __init__(self, luma: Array, view: View, reach: int) -> None:
+    It is zero wherever `trusted` is.
+    """
+
+    def __init__(self, luma: Array, view: View, reach: int, trusted: Array | None = None) -> None:
         self.ops = ops = backend_for(luma)
         self.shape: Size = (luma.shape[-2], luma.shape[-1])
         self.size = room_for(self.shape, reach)
@@ -75,7 +71,8 @@ class Texture:
         energy = _local_mean(detail * detail)
         # Print and other harsh detail would drown any mark on it, so it counts for less, like the very faint.
         gain = 1 / ops.xp.sqrt(energy * (1 + energy * view.ceiling**-2) + view.floor**2 / 4)
-        spectrum = self.forward(detail * ops.bilinear(gain, self.shape))
+        detail = detail * ops.bilinear(gain, self.shape)
+        spectrum = self.forward(detail if trusted is None else detail * trusted)
         power = ops.box(ops.halved(abs(spectrum) ** 2), _SPECTRUM_BOX)
         whitening = 1 / ops.xp.sqrt(power + 0.3 * power.mean((-2, -1))[..., None, None] + 1e-12)
         self.spectrum = spectrum * ops.bilinear(whitening, spectrum.shape[-2:])
@@ -94,31 +91,9 @@ class Texture:
 
     def response(self, taps: Floats) -> Array:
         """The spectrum of odd squares of `taps`, centred on the origin."""
-        down, across = self._waves(taps)
-        rows = taps @ across.T
-        # A real product with interleaved parts, which is faster than the complex one.
-        left = np.hstack([down.real, down.imag])
-        right = np.concatenate([rows, 1j * rows], -2).view(np.float32)
-        return (self.ops.array(left) @ self.ops.array(right)).view(self.ops.xp.complex64)
-
-    def even_response(self, taps: Floats) -> Array:
-        """`response` for taps that a half turn leaves alone: it is real, and costs half."""
-        down, across = self._waves(taps)
-        left, right = np.hstack([down.real, down.imag]), np.vstack([taps @ across.real.T, -taps @ across.imag.T])
-        return self.ops.array(left) @ self.ops.array(right)
-
-    def _waves(self, taps: Floats) -> tuple[NDArray[np.complex64], NDArray[np.complex64]]:
-        reach = taps.shape[-1] // 2
-        return _waves(self.size[0], reach), _waves(self.size[1], reach)[: self.size[1] // 2 + 1]
+        return self.ops.response(self.ops.array(taps), self.size)
 
     def lags(self, product: Array, reach: int) -> Array:
         """The correlation whose spectrum is `product`, from -`reach` to `reach` on both axes; `product` is used up."""
         offsets = self.ops.array(np.arange(-reach, reach + 1))
         return self.ops.planes(product, self.size, offsets)[..., offsets]
-
-
-@functools.lru_cache(maxsize=128)
-def _waves(length: int, reach: int) -> NDArray[np.complex64]:
-    """The columns -`reach` to `reach` of the DFT matrix."""
-    roots = np.exp(-2j * np.pi / length * np.arange(length)).astype(np.complex64)
-    return np.asarray(roots[np.outer(np.arange(length), np.arange(-reach, reach + 1)) % length])

@@ -1,0 +1,181 @@
+"""Which looks to take at a picture, in what order, and each one's share of the union bound.
+
+The plan depends on the picture, the filters and the pilot, and never on the signature. Its shares add up to at most
+one, so the bound holds whichever looks a search takes or skips.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from underprint.stats.tails import shares
+from underprint.watermark.instant.format.texture import View
+from underprint.watermark.instant.format.tiers import WORKING_SIDES
+from underprint.watermark.instant.frames import Frame, Matrix, alike, homography, rotation
+from underprint.watermark.instant.looks import Look
+from underprint.watermark.instant.search.following import SURE, Follower, either_way
+from underprint.watermark.instant.search.pilot import SAME_PEAK, ZOOM_STEP, Peak, distinct
+from underprint.watermark.instant.search.pyramid import Pyramid
+from underprint.watermark.instant.views import CLEAN, COMPRESSED, NOISY, ON_PAGE
+from underprint.watermark.options import Scope
+
+_USUAL_SIDE = WORKING_SIDES[2]
+_SIDES = tuple(_USUAL_SIDE * ZOOM_STEP**power for power in range(-3, 4))
+_QUICK_SIDES = _SIDES[1:5]  # from a crop to a tenth, to the largest tier
+_MOST_ENLARGEMENT = 1.7  # beyond it, the picture has too few pixels to hold the mark's band
+_FAINTEST, _QUICK_FAINTEST, _FAINTEST_IN_TILE = 2.6, 3.9, 3.3  # pilot scores that are worth a look
+_SURE_PEAKS = 4  # followed in a whole picture; more are decoys, or other pictures that the tiles will find
+_GUESS_BUDGET = 3.0  # for doubtful peaks, in areas of the unedited frame
+
+_TILE, _TILE_STRIDE = 230, 128  # about a third of a picture, in which perspective is nearly affine
+_TILE_STRETCH = 0.34  # in the logarithm of the aspect: a camera at 45 degrees
+_TILES_A_GUESS = 7  # one doubtful tile is followed for this many that were surveyed
+
+_SWEEP_STEP, _SWEEP_STEPS = 1.17, 7  # a look and its two adjustments cover one step
+_ANGLE_STEPS = 16
+_NUDGES = (
+    *(rotation(math.radians(degrees)) for degrees in (-3, 3, -6, 6)),
+    *(np.diag([stretch, 1 / stretch]) for stretch in (1.05, 1 / 1.05)),
+    np.eye(2) / 1.05,
+)
+
+
+@dataclass(frozen=True)
+class Guess:
+    """Looks at one geometry, each better fitted or in another view than the last.
+
+    Attributes:
+        outline: the part of the luma that gave rise to it.
+        pilot: how clearly the pilot showed there; 0 for a blind guess.
+    """
+
+    looks: Iterable[Look]
+    outline: Matrix
+    pilot: float = 0
+
+
+class Plan:
+    """One key's guesses at one pyramid. If that is a found mark's own place, `upright` is the look that fits it."""
+
+    def __init__(self, pyramid: Pyramid, follower: Follower, *, upright: Look | None = None) -> None:
+        self._pyramid, self._follower, self._upright = pyramid, follower, upright
+        self._first = upright or Look(pyramid.unedited, follower.filters, CLEAN)
+        self._sure: list[Peak] = []
+        self._doubtful: list[Peak] = []
+
+    def guesses(self, scope: Scope, log_weight: float) -> Iterator[tuple[Guess, float]]:
+        """The likeliest first, each with its share of `log_weight`."""
+        stages = {Scope.UNEDITED: self._unedited, Scope.QUICK: self._quick, Scope.FULL: self._full}
+        return shares(stages[scope](), log_weight)
+
+    def _unedited(self) -> Iterator[Guess]:
+        yield self._blind([self._first])
+        yield self._blind([self._first.in_view(COMPRESSED)])
+
+    def _quick(self) -> Iterator[Guess]:
+        yield self._blind(either_way([self._first]) if self._upright else [self._first])
+        for side in self._sides(_QUICK_SIDES):
+            yield from self._whole(side, ON_PAGE if side > _USUAL_SIDE else CLEAN)
+        for peak in distinct(self._doubtful)[:2]:
+            if peak.score > _QUICK_FAINTEST:
+                self._doubtful.remove(peak)
+                yield self._guess(peak, self._follower.glances(self._pyramid, peak, (COMPRESSED, CLEAN)))
+
+    def _full(self) -> Iterator[Guess]:
+        yield from self._quick()
+        compressed = self._first.in_view(COMPRESSED)
+        yield self._blind(itertools.chain(either_way([compressed]), [compressed.in_view(NOISY)]))
+        for side in self._sides(_SIDES):
+            yield from self._whole(side, COMPRESSED if side <= _USUAL_SIDE else ON_PAGE)
+        yield from self._tiles()
+        yield from self._faint_peaks()
+        yield self._blind(map(self._first.adjusted, _NUDGES))
+        yield from self._without_pilot()
+        if self._sure:
+            yield self._blind(self._all_angles(self._sure[0]))
+
+    def _sides(self, sides: Iterable[float]) -> list[float]:
+        """Those that the picture has the pixels for, the likeliest first. Larger ones cost more, so they wait."""
+        own, largest = WORKING_SIDES[self._pyramid.tier], max(_USUAL_SIDE, _MOST_ENLARGEMENT * self._pyramid.side)
+        return sorted((side for side in sides if side <= largest), key=lambda side: abs(math.log(side / own) + 0.15))
+
+    def _whole(self, side: float, view: View) -> Iterator[Guess]:
+        """Follow the sure peaks of the whole picture at one size, and note the others."""
+        level = self._pyramid.level(side, view)
+        if any(peak.level is level for peak in self._sure + self._doubtful):
+            return
+        survey = level.whole
+        if self._upright:
+            survey = self._follower.aligner.without(
+                survey, np.linalg.solve(level.frame.linear, self._pyramid.frame.linear)
+            )
+        for peak in self._follower.templates.peaks(level, survey, _FAINTEST):
+            if any(alike(other.in_luma, peak.in_luma, SAME_PEAK) for other in self._sure):
+                continue
+            if abs(peak.score) < SURE or len(self._sure) == _SURE_PEAKS:
+                self._doubtful.append(peak)
+            else:
+                self._sure.append(peak)
+                yield self._guess(peak, self._follower.from_whole(self._pyramid, peak))
+
+    def _tiles(self) -> Iterator[Guess]:
+        """Small pictures, several pictures and pictures in perspective stand out more in tiles."""
+        shown = [peak.level.frame.area**0.5 for peak in self._sure]
+        largest = max(_USUAL_SIDE, self._pyramid.side, *shown) * 1.05
+        doubtful: list[Peak] = []
+        count = 0
+        for side in self._sides(side for side in _SIDES if _USUAL_SIDE <= side <= largest):
+            level = self._pyramid.level(side, ON_PAGE if side > _USUAL_SIDE else CLEAN)
+            tiles, match = level.tiles(_TILE, _TILE_STRIDE), self._follower.templates.peaks
+            peaks = [peak for tile in tiles for peak in match(level, tile, _FAINTEST_IN_TILE, _TILE_STRETCH)[:2]]
+            count += len(tiles)
+            for peak in sorted(peaks, key=lambda peak: -peak.score):
+                if peak.score < SURE:
+                    doubtful.append(peak)
+                else:
+                    yield self._guess(peak, self._follower.from_tile(self._pyramid, peak))
+        doubtful += [peak for peak in distinct(self._doubtful)[:1] if peak.score > _QUICK_FAINTEST - 0.5]
+        for peak in sorted(doubtful, key=lambda peak: -peak.score)[: 1 + count // _TILES_A_GUESS]:
+            yield self._guess(peak, self._follower.from_tile(self._pyramid, peak))
+
+    def _faint_peaks(self) -> Iterator[Guess]:
+        """Read at doubtful peaks, as far as a fixed amount of work goes."""
+        budget = _GUESS_BUDGET * self._first.frame.area
+        for rank, peak in enumerate(distinct(self._doubtful)[:8]):
+            views = (COMPRESSED, CLEAN) if rank == 0 else (COMPRESSED,)
+            if (area := len(views) * peak.level.frame.area / abs(np.linalg.det(peak.linear))) <= budget:
+                budget -= area
+                yield self._guess(peak, self._follower.glances(self._pyramid, peak, views))
+
+    def _without_pilot(self) -> Iterator[Guess]:
+        """The common edits, tried blind in case the pilot was removed: resizing, flips, quarter turns and crops."""
+        pyramid, filters = self._pyramid, self._follower.filters
+        own = WORKING_SIDES[pyramid.tier]
+        for side in WORKING_SIDES:
+            if own < side < pyramid.side + 120:
+                yield self._blind([Look(pyramid.resized(side), filters, CLEAN)])
+        for turn in (1, 2):
+            yield self._blind(either_way([Look(pyramid.resized(own, turn), filters, CLEAN)]))
+        for step in range(1, _SWEEP_STEPS + 1):
+            look = Look(pyramid.resized(max(_USUAL_SIDE, own) / _SWEEP_STEP ** (step - 1 / 3)), filters, CLEAN)
+            yield self._blind(look.adjusted(np.eye(2) * _SWEEP_STEP ** (third / 3)) for third in (0, -1, 1))
+
+    def _all_angles(self, peak: Peak) -> Iterator[Look]:
+        """Every rotation at a sure peak's scale, in case the peak was a decoy."""
+        for step in range(_ANGLE_STEPS):
+            turned = homography(peak.linear @ rotation(math.pi * step / _ANGLE_STEPS))
+            frame = Frame.covering(peak.level.frame.matrix @ turned, self._pyramid.frame.outline)
+            if frame and frame.area < 4 * self._first.frame.area:
+                for look in either_way([Look(self._pyramid.patch(frame), self._follower.filters, CLEAN)]):
+                    yield from (look.adjusted(rotation(math.pi * third / 3 / _ANGLE_STEPS)) for third in (0, -1, 1))
+
+    def _blind(self, looks: Iterable[Look]) -> Guess:
+        return Guess(looks, self._pyramid.frame.outline)
+
+    def _guess(self, peak: Peak, looks: Iterable[Look]) -> Guess:
+        return Guess(looks, peak.outline, peak.score)
