@@ -1,4 +1,3 @@
-import os
 import resource
 import shutil
 import signal
@@ -8,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from underprint.batch.stamps import STAMP_FILE
 from underprint.ledger import Ledger
 
 COMMAND = [sys.executable, "-m", "underprint"]
@@ -33,8 +33,8 @@ with mock.patch(sys.argv[1], half_written if "_fill" in sys.argv[1] else kill):
 
 
 def copies():
-    """Every file in the output, hidden ones included, with what tells whether it was written again."""
-    files = (path for path in Path("disk/out").rglob("*") if path.is_file())
+    """Every file in the output but its stamps, hidden ones included, with what tells whether it was written again."""
+    files = (path for path in Path("disk/out").rglob("*") if path.is_file() and path.name != STAMP_FILE)
     return {path.relative_to("disk/out").as_posix(): path.stat().st_mtime_ns for path in files}
 
 
@@ -96,7 +96,7 @@ def test_a_full_disk_stops_the_run(underprint, key, shoot, location):
     Path("disk").mkdir()
     # The small disk exists only for this script, so what it holds is copied out.
     script = 'mount -t tmpfs -o size=$0 none disk || exit 99; "$@"; status=$?; cp -a disk kept; exit $status'
-    size = "160k" if location == "l.db" else "280k"
+    size = "160k" if location == "l.db" else "320k"
     private = ["unshare", "--map-root-user", "--mount"]
     if not shutil.which("unshare") or subprocess.run([*private, "mount", "-t", "tmpfs", "none", "disk"]).returncode:
         pytest.skip("no right to mount a small disk")
@@ -112,14 +112,10 @@ def test_a_full_disk_stops_the_run(underprint, key, shoot, location):
 def test_without_a_ledger_only_the_very_same_copy_counts_as_done(underprint, shoot):
     line = "mark in -o disk/out --json --workers 1 -p"
     underprint(line, "7")
-    # A plain copy of a file lacks its stamp, so it is made again and compared.
-    data = Path("disk/out/0.jpg").read_bytes()
-    Path("disk/out/0.jpg").unlink()
-    Path("disk/out/0.jpg").write_bytes(data)
-    Path("disk/out/2.jpg").write_bytes(data[:9000])
-    times = Path("in/4.jpg").stat()
+    # Without its stamp, a copy is made again and compared.
+    Path("disk/out", STAMP_FILE).unlink()
+    Path("disk/out/2.jpg").write_bytes(Path("disk/out/0.jpg").read_bytes()[:9000])
     shutil.copy("in/6.jpg", "in/4.jpg")
-    os.utime("in/4.jpg", ns=(times.st_atime_ns, times.st_mtime_ns))
     before = copies()
 
     run = underprint(line, "7")

@@ -22,12 +22,12 @@ quick = settings(
 def read(tmp_path):
     def read(text, saved_as="utf-8", **options):
         (tmp_path / "people.csv").write_bytes(text.encode(saved_as))
-        return read_recipients(tmp_path / "people.csv", **options)
+        return read_recipients(tmp_path / "people.csv", **options).names
 
     return read
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "mac_roman"])
 @pytest.mark.parametrize(
     "text",
     [
@@ -40,25 +40,48 @@ def read(tmp_path):
     ],
 )
 def test_a_list_is_read_however_it_was_saved(read, text, encoding):
-    if encoding == "cp1252" and text.startswith("Clients"):  # here "Zoė Müller", in the Baltic page, fits as well
-        with pytest.raises(OptionError, match=r"Zoë.*--encoding Windows-1252.*Zoė"):
-            read(text, encoding)
-        assert read(text, encoding, encoding="Windows-1252") == NAMES
-    else:
-        assert read(text, encoding) == NAMES
+    # No two letters can show which code page they are in, so here it is named. The next test has it recognised.
+    assert read(text, encoding, encoding=None if encoding.startswith("utf") else encoding) == NAMES
 
 
 @pytest.mark.parametrize(
     ("names", "saved_as"),
-    [(["Zoë Müller", "José García", "François"], "mac_roman"), (["Weiß"], "cp1252"), (["山田太郎"], "cp932")],
+    [
+        (["Zoë Müller", "José García", "François"], "mac_roman"),
+        (["Zoë Müller", "José García", "François"], "cp1252"),
+        (["Ayşe Y\u0131lmaz", "Çağlar"], "cp1254"),
+        (["Łukasz Wałęsa", "Jiří Dvořák"], "cp1250"),
+        (["Иван Петров"], "cp1251"),
+        (["山田太郎"], "cp932"),
+    ],
 )
-def test_a_short_list_in_a_code_page_keeps_its_spelling(read, names, saved_as):
+def test_a_code_page_is_recognised(read, names, saved_as):
     assert read("\r\n".join(["name", *names, ""]), saved_as) == names
 
 
-def test_a_tie_between_code_pages_is_put_to_the_user(read):
-    with pytest.raises(OptionError, match=r"'Ayşe' add --encoding Windows-1254"):
-        read("name\r\nAyşe Y\u0131lmaz\r\nÇağlar\r\n", "cp1254")
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("Publication\nVogue\nPeople\nTime\n", "Vogue|People|Time"),
+        ("Client\nModel\nAgency\nPeople, Inc\n", "Model|Agency|People, Inc"),
+        ("Name,Role,Type\nAnn Lee,Editor,Staff\nBo,Photographer,Client\nCy,Model,Member\n", "Ann Lee|Bo|Cy"),
+        ("Name,Surname\nAnn,Lee\nAnn,Smith\n", "Ann Lee|Ann Smith"),
+        ("Name;Vorname\nLee;Ann\n", "Ann Lee"),
+        ("Nom,Prénom\nLee,Ann\n", "Ann Lee"),
+        ("First,Middle,Last\nAnn,B,Lee\nAnn,,Lee\n", "Ann B Lee|Ann Lee"),
+        ("Name,First name,Last name\nAnn Lee,Ann,Lee\n", "Ann Lee"),
+        ("Clients\nName,City\nAnn,Cork\n", "Ann"),
+        ("Exported:,2 May\n\nName,City\nAnn,Cork\nName,City\nBo,Cork\n", "Ann|Bo"),
+        ("Ann\nBo\n", "Ann|Bo"),
+        ("name\nAnn\n-----\n🙂\n", "Ann|🙂"),
+    ],
+)
+def test_nobody_is_dropped_or_merged(read, text, names):
+    assert read(text) == names.split("|")
+
+
+def test_a_named_column_is_the_first_with_that_heading(read):
+    assert read("People\nVogue\nName\nTime\n", column="people") == ["Vogue", "Name", "Time"]
 
 
 def test_the_column_and_the_encoding_can_be_named(read):
@@ -70,12 +93,26 @@ def test_the_column_and_the_encoding_can_be_named(read):
     [
         ("", "no recipient"),
         ("name,email\n", "no recipient"),
-        ("Ann,Cork\nBo,Köln\n", "--column"),
-        ("Spring list\n\nAnn\nBo\n", "--column"),
+        ("Ann,Cork\nBo,Köln\n", "'column'"),
+        ("Spring list\n\nAnn\nBo\n", "'column'"),
         ("name,city\nAnn,Cork\nAnn,Köln\n", "lines 2 and 3"),
         ("name,city\nAcme, Ltd,Cork\n", "line 2 has more cells"),
         ("name,city\nAnn,Cork\n,Köln\n", "line 3 has nothing"),
         ("name\nZoë\x9b\n", "line 2.*control"),
+        ("Vogue\nPublisher\nTime\n", "line 2 may be the heading"),
+        ("People\nTime\n", "'column'"),
+        ("Ann\nName\nZoe\n", "line 2 may be the heading"),
+        ("Publication\nVogue\nName\nTime\n", "line 3 may be the heading"),
+        ("Bo Smith,Client\nAnn,Staff\n", "line 1 may be the heading"),
+        ("Who,What\nAnn,Editor\nBo,Client\nCy,Staff\n", "line 3 may be the heading"),
+        ("Ann,Cork\nName,City\nZoe,Cork\n", "line 2 may be the heading"),
+        ("Name,Contact surname\nAnn,Lee\n", "part of the names"),
+        ("Nombre,Apellido 1,Apellido 2\nAna,Ruiz,Gil\n", "part of the names"),
+        ("Photographer,Publication\nAnn,Vogue\n", "both 'Photographer' and 'Publication'"),
+        ("Name,Name\nAnn,Lee\n", "two columns"),
+        ("Name,City\nAnn,Cork\n\nEmail,Name\nb@example.com,Bo\n", "second table"),
+        ('name,note\nAnn,"5 prints\nBo,none\n', "line 2 is never closed"),
+        ('name\n"Ann\nBo"\n', "several lines"),
         ("PK\x03\x04", "workbook"),
     ],
 )
@@ -93,6 +130,17 @@ def test_any_names_that_a_spreadsheet_wrote_come_back(read, names, delimiter):
     file = io.StringIO()
     csv.writer(file, delimiter=delimiter).writerows([("id", "Name"), *enumerate(names)])
     assert read(file.getvalue(), "utf-8-sig") == names
+
+
+@quick
+@given(
+    st.sampled_from(["Name", "Publication", "Client"]),
+    st.lists(st.sampled_from(["People", "Time", "Model", "Agency", "Ann", "Company"]), min_size=1, unique=True),
+    st.sampled_from(["", ",Role", ";Role"]),
+)
+def test_a_recipient_may_be_called_like_a_heading(read, heading, names, more):
+    rows = [heading + more, *(name + more.replace("Role", "Photographer") for name in names)]
+    assert read("\n".join(rows)) == names
 
 
 @quick

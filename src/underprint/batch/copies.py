@@ -6,13 +6,14 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
 import numpy as np
 
 from underprint.batch.places import identity, is_folder, is_taken
-from underprint.batch.walk import Listing
+from underprint.batch.stamps import Stamp, Stamps
+from underprint.batch.walk import Entry, Listing
 from underprint.errors import OptionError
 from underprint.pictures import name_for_copy
 
@@ -22,12 +23,26 @@ _FOLDER_LETTERS = 60
 
 @dataclass(frozen=True)
 class Job:
-    """One copy to make. `name` is what a ledger calls the picture."""
+    """One copy to make.
+
+    Attributes:
+        name: what a ledger calls the picture.
+        folder: the delivered folder that `destination` is somewhere in, unless it is a single file.
+        stamps: what earlier runs noted there about `destination`.
+        must_be_original: whether the source was merely come across in a folder, and so cannot be meant as a copy.
+    """
 
     source: Path
     destination: Path
     name: str
     recipient: str | None = None
+    folder: Path | None = None
+    stamps: tuple[Stamp, ...] = field(default=(), repr=False)
+    must_be_original: bool = False
+
+    @property
+    def copy_name(self) -> str:
+        return self.destination.relative_to(self.folder or self.destination.parent).as_posix()
 
 
 class _Tally:
@@ -41,42 +56,50 @@ class _Tally:
         return int(self._hashes.searchsorted(hash(text), "right") - self._hashes.searchsorted(hash(text)))
 
 
-def plan_copies(listing: Listing, folders: dict[str | None, Path]) -> Iterator[Job]:
-    """A job for each picture and recipient, mirroring the tree in that recipient's folder.
+def plan_copies(listing: Listing, folders: dict[str | None, Path], *, pictures: bool = True) -> Iterator[Job]:
+    """A job for each original and recipient, mirroring the tree in that recipient's folder.
 
-    The whole plan is checked first: no two copies share a place, and none takes the place of a source.
+    The whole plan is checked first: no two copies share a place, and none takes the place of a source. With `pictures`
+    false, the jobs are those of the other files.
     """
     for folder in folders.values():
         if is_taken(folder) and not is_folder(folder):
             raise OptionError(f"{folder} is a file, but these copies need a folder")
+    listing = listing.originals()
 
-    def mirrored() -> Iterator[tuple[Path, Path]]:
-        return ((source, _relative(source, root, len(listing.roots) > 1)) for source, root in listing)
+    def mirrored() -> Iterator[tuple[Entry, Path]]:
+        wanted = (entry for entry in listing.entries() if entry.is_picture == pictures)
+        return ((entry, _relative(entry.path, entry.root, len(listing.roots) > 1)) for entry in wanted)
 
-    claims = _Tally(str(name_for_copy(relative)).casefold() for _, relative in mirrored())
+    claims = _Tally(str(name_for_copy(relative, entry.format)).casefold() for entry, relative in mirrored())
 
-    def copy_name(relative: Path) -> str:
-        name = name_for_copy(relative)
-        # a.heic beside a.jpg becomes a.heic.jpg.
-        crowded = name != relative and claims[str(name).casefold()] > 1
-        return relative.as_posix() + name.suffix if crowded else name.as_posix()
+    def copy_name(entry: Entry, relative: Path) -> str:
+        name = name_for_copy(relative, entry.format)
+        if name == relative or claims[str(name).casefold()] == 1:
+            return name.as_posix()
+        # Beside a.jpg, a.heic becomes a.heic.jpg, and a plain "a" becomes a_.jpg.
+        return relative.as_posix() + ("_" if name.stem == relative.name else "") + name.suffix
 
-    names = _Tally(copy_name(relative) for _, relative in mirrored())
-    sources = _Tally(identity(source) for source, _ in listing)
+    names = _Tally(copy_name(*each) for each in mirrored())
+    sources = _Tally(identity(entry.path) for entry, _ in mirrored())
+    for entry, relative in mirrored():
+        if names[name := copy_name(entry, relative)] > 1:
+            rivals = " and ".join(str(each[0].path) for each in mirrored() if copy_name(*each) == name)
+            raise OptionError(f"{rivals} would both become {name}; mark them apart")
+        for destination in (folder / name for folder in folders.values()):
+            if sources[identity(destination)]:
+                raise OptionError(
+                    f"the copy of {entry.path} would replace the original {destination}; choose another folder"
+                )
 
     def jobs() -> Iterator[Job]:
-        for source, relative in mirrored():
-            if names[name := copy_name(relative)] > 1:
-                rivals = " and ".join(str(rival) for rival, other in mirrored() if copy_name(other) == name)
-                raise OptionError(f"{rivals} would both become {name}; mark them apart")
+        stamps = {folder: Stamps(folder) for folder in folders.values()}
+        for entry, relative in mirrored():
+            name, come_across = copy_name(entry, relative), entry.path != entry.root and entry.delivery is None
             for recipient, folder in folders.items():
-                yield Job(source, folder / name, relative.as_posix(), recipient)
+                earlier = stamps[folder].of(folder / name)
+                yield Job(entry.path, folder / name, relative.as_posix(), recipient, folder, earlier, come_across)
 
-    for job in jobs():
-        if sources[identity(job.destination)]:
-            raise OptionError(
-                f"the copy of {job.source} would replace the original {job.destination}; choose another folder"
-            )
     return jobs()
 
 

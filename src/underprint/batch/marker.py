@@ -2,33 +2,63 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 from underprint.batch import places
 from underprint.batch.copies import Job
-from underprint.batch.stamps import has_stamp, put_stamp, stamp_of
-from underprint.errors import OptionError, PictureError
+from underprint.batch.stamps import Stamp, add_stamp, stamp_for
+from underprint.errors import AlreadyMarkedError, DiskFullError, LedgerError, OptionError, PictureError, UnderprintError
 from underprint.keys import Key
-from underprint.pictures import format_for, read
+from underprint.pictures import PictureFile, format_for, read
 from underprint.pictures.storage import already_exists
 from underprint.watermark.detection import read_back, suspect_raster
 from underprint.watermark.files import FileOptions, MarkedCopy, OriginalFile
-from underprint.watermark.payload import Payload, pack
+from underprint.watermark.payload import Payload, packed
 from underprint.watermark.results import Detection
 
 if TYPE_CHECKING:
     from underprint.ledger import Ledger
 
+Copier = Callable[[str | None], MarkedCopy]  # from a recipient to their copy
+
+
+def copier(
+    picture: PictureFile,
+    key: Key,
+    ledger: Ledger | None,
+    payload: Payload | None,
+    name: str,
+    format: str | None,
+    **options: Unpack[FileOptions],
+) -> Copier:
+    """Search and analyse a picture once. Its copies then carry ids from `ledger`, or without one, `payload`."""
+    if ledger is None:
+        original = OriginalFile(picture, key, format, **options)
+        return lambda _: original.copy(payload)
+    from underprint.ledger.originals import RecordedOriginal
+
+    return RecordedOriginal(ledger, picture, key, name, format, **options).copy_for
+
 
 @dataclass(frozen=True)
 class Done:
-    """A job whose copy is in place. `psnr` is None if an earlier run made it; the rest is as in `MarkedCopy`."""
+    """A job whose copy is in place.
+
+    Attributes:
+        psnr: None if an earlier run made the copy.
+        updated: whether it took the place of the copy of an earlier version of the original.
+        detection, left_out, replaced: as in `MarkedCopy`.
+    """
 
     detection: Detection
     psnr: float | None = None
     left_out: list[str] = field(default_factory=list)
+    replaced: list[Detection] = field(default_factory=list)
+    updated: bool = False
 
 
 @dataclass(frozen=True)
@@ -38,7 +68,7 @@ class Marker:
     Attributes:
         payload: what every copy carries, if there is no `ledger` to give each an id.
         force: replace a file that is in the way.
-        resume: accept a file that is in the way if it is this very copy.
+        resume: accept a file that is in the way if it is this very copy, and update it if its original was edited.
         keep_format: write the source's format, whatever the extension.
     """
 
@@ -55,49 +85,118 @@ class Marker:
             raise OptionError("with a ledger the payload is the copy's id, so no other can be given")
 
     def __call__(self, job: Job) -> Done:
+        return self._do(job, _Source(self, job))
+
+    def mark_together(self, jobs: Sequence[Job]) -> list[Done | UnderprintError]:
+        """The outcomes of jobs that share a source, which is read once. Only one copy is held at a time."""
+        source = _Source(self, jobs[0])
+        outcomes: list[Done | UnderprintError] = []
+        for job in jobs:
+            try:
+                outcomes.append(self._do(job, source))
+            except (DiskFullError, LedgerError) as error:
+                return outcomes + [error] * (len(jobs) - len(outcomes))
+            except UnderprintError as error:
+                outcomes.append(error)
+        return outcomes
+
+    def stamp(self, job: Job, original_sha256: str, copy: bytes) -> Stamp:
+        """The stamp that `copy` has if this marker made it for `job`."""
+        # With a ledger, a copy that carries the right id is done at whatever strength.
+        options = {"strong": bool(self.options.get("strong"))} | {
+            name: None if self.ledger else self.options.get(name) for name in ("psnr", "effort")
+        }
+        payload = packed(self.payload)
+        return stamp_for(
+            self.key,
+            job.copy_name,
+            job.recipient,
+            payload=payload and (payload.kind.value, payload.data),
+            copy_sha256=hashlib.sha256(copy).hexdigest(),
+            source=job.source,
+            original_sha256=original_sha256,
+            options=options,
+        )
+
+    def store(self, job: Job, original_sha256: str, copy: bytes, *, replace: bool) -> None:
+        """Write a copy after its stamp, so that no interruption leaves one that a later run would not know."""
+        if job.folder:
+            add_stamp(job.folder, self.stamp(job, original_sha256, copy))
+        places.store(job.destination, copy, replace)
+
+    def _do(self, job: Job, source: _Source) -> Done:
         if job.recipient is not None and not self.ledger:
             raise OptionError("a recipient can be recorded only in a ledger")
         places.check_place(job.destination, self.force or self.resume, job.source)
-        if not self.force and places.is_taken(job.destination):
-            return Done(self._earlier_copy(job))
-        copy, stamp = self._copy(job)
-        places.store(job.destination, copy.data, self.force)
-        if stamp:
-            put_stamp(job.destination, stamp)
-        return Done(copy.detection, copy.psnr, copy.left_out)
+        updating = not self.force and places.is_taken(job.destination)
+        if updating:
+            existing = places.content_of(job.destination)
+            stamp = self.stamp(job, source.sha256, existing)
+            if not is_outdated(job, stamp):
+                return Done(self._earlier_copy(job, source, existing, stamp))
+        copy = source.copy_for(job.recipient)
+        self.store(job, source.sha256, copy.data, replace=self.force or updating)
+        return Done(copy.detection, copy.psnr, copy.left_out, copy.replaced, updating)
 
-    def _copy(self, job: Job) -> tuple[MarkedCopy, bytes | None]:
-        format = None if self.keep_format else format_for(job.destination.name)
-        source = places.as_source(job.source)
-        if self.ledger:
-            whose = {"recipient": job.recipient, "name": job.name}
-            return self.ledger.mark(source, self.key, format=format, **whose, **self.options), None
-        picture = read(source)
-        copy = OriginalFile(picture, self.key, format, **self.options).copy(self.payload)
-        return copy, self._stamp(picture.data, copy.data)
-
-    def _earlier_copy(self, job: Job) -> Detection:
+    def _earlier_copy(self, job: Job, source: _Source, existing: bytes, stamp: Stamp) -> Detection:
         """What the file at the destination reads as, once it is known to be this job's copy."""
-        original, existing = places.content_of(job.source), places.content_of(job.destination)
-        payload = self.payload
-        if self.ledger:
-            sha256 = hashlib.sha256(original).hexdigest()
-            record = next(iter(self.ledger.records_of(sha256, self.key.fingerprint, job.recipient)), None)
-            if record is None:
-                raise already_exists(job.destination)
-            payload = record.payload
         try:
             match = read_back(suspect_raster(existing, [self.key]), self.key, self.options.get("alpha"))
         except PictureError:
             raise already_exists(job.destination) from None
-        # An id stands for one original and recipient. Any other payload may be on the copy of another picture.
-        if match.reads(None if payload is None else pack(payload)) and (
-            self.ledger
-            or has_stamp(job.destination, self._stamp(original, existing))
-            or self._copy(job)[0].data == existing
-        ):
-            return match.detection
-        raise already_exists(job.destination)
+        stamps = [each for each in job.stamps if (each.copy, each.original) == (stamp.copy, stamp.original)]
+        same_options = any(each.options == stamp.options for each in stamps)
+        if self.ledger:  # an id stands for one original and recipient
+            records = self.ledger.records_of(source.sha256, self.key.fingerprint, job.recipient)
+            done = any(match.reads(packed(record.payload)) for record in records) and (same_options or not stamps)
+        else:  # any other payload may be on the copy of another picture
+            done = match.reads(packed(self.payload)) and (same_options or source.copy_for(None).data == existing)
+        if not done:
+            raise already_exists(job.destination)
+        if job.folder and not job.stamps:
+            # Its owner may have retouched it, so it gets a stamp that will never let it be replaced unasked.
+            add_stamp(job.folder, stamp._replace(copy=stamp.holder) if self.ledger else stamp)
+        return match.detection
 
-    def _stamp(self, original: bytes, copy: bytes) -> bytes:
-        return stamp_of(self.key, (self.options.get("psnr"), self.options.get("effort")), original, copy)
+
+def is_outdated(job: Job, stamp: Stamp) -> bool:
+    """Whether the file with this `stamp` is untouched since it was made from an earlier version of the job's source."""
+    earlier = [each for each in job.stamps if (each.copy, each.source) == (stamp.copy, stamp.source)]
+    return bool(earlier) and all(each.original != stamp.original for each in earlier)
+
+
+class _Source:
+    """A job's original. It is decoded only if a copy has to be made, and then only once, even if that fails."""
+
+    def __init__(self, marker: Marker, job: Job) -> None:
+        self._marker, self._job = marker, job
+
+    @functools.cached_property
+    def sha256(self) -> str:
+        return hashlib.sha256(places.content_of(self._job.source)).hexdigest()
+
+    def copy_for(self, recipient: str | None) -> MarkedCopy:
+        if isinstance(self._copier, UnderprintError):
+            raise self._copier
+        return self._copier(recipient)
+
+    @functools.cached_property
+    def _copier(self) -> Copier | UnderprintError:
+        marker, job = self._marker, self._job
+        try:
+            format = None if marker.keep_format else format_for(job.destination.name)
+            picture = read(places.as_source(job.source))
+            self.sha256 = hashlib.sha256(picture.data).hexdigest()
+            if job.must_be_original and not marker.options.get("replace"):
+                self._refuse_a_known_copy()
+            return copier(picture, marker.key, marker.ledger, marker.payload, job.name, format, **marker.options)
+        except UnderprintError as error:
+            return error
+
+    def _refuse_a_known_copy(self) -> None:
+        """The key finds only its own marks, but the ledger knows the files that were made under any key."""
+        if self._marker.ledger and (record := self._marker.ledger.record_of_file(self.sha256)):
+            raise AlreadyMarkedError(
+                f"this is no original: it was already marked for {record.holder} (id {record.id})",
+                hint="mark the original instead, or go ahead with {replace}",
+            )

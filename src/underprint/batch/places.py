@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
 
@@ -60,6 +60,19 @@ def content_of(path: Path) -> bytes:
         return path.read_bytes()
 
 
+def start_of(path: Path, length: int) -> bytes | None:
+    """A file's first bytes, which are none if it cannot be read; or None if it is a pipe, a device or the like."""
+    with contextlib.suppress(PictureError), _explained(""):
+        if not path.is_file():
+            return None if path.exists() else b""
+        if not is_local(path):
+            remote: Any = path
+            return bytes(remote.fs.cat_file(remote.path, 0, length))
+        with path.open("rb", buffering=0) as file:
+            return file.read(length)
+    return b""
+
+
 def check_place(path: Path, force: bool, source: Path) -> None:
     """As `check_destination`."""
     if is_local(path):
@@ -83,7 +96,7 @@ def store(path: Path, data: bytes, force: bool) -> None:
     return None
 
 
-@contextmanager
+@contextlib.contextmanager
 def _explained(trouble: str) -> Iterator[None]:
     """Each of fsspec's drivers has exceptions of its own."""
     try:

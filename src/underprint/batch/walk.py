@@ -2,61 +2,133 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import copy
+import io
+import pickle
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
-from underprint.batch.places import is_folder
-from underprint.pictures import has_picture_extension
+from underprint.batch.places import is_folder, start_of
+from underprint.batch.stamps import Stamps, has_stamps
+from underprint.pictures import SIGNATURE_BYTES, format_of, has_picture_extension, is_picture
 
 _NAMES_KEPT = 3
 
 
+class Entry(NamedTuple):
+    """A file that was found under `root`.
+
+    Attributes:
+        is_picture: whether it is one to work on.
+        format: the name of its format, if its first bytes show one that is read.
+        delivery: the folder that it was delivered into, if it is an earlier run's copy.
+    """
+
+    path: Path
+    root: Path
+    is_picture: bool
+    format: str | None
+    delivery: Path | None = None
+
+
+def recognise(path: Path) -> tuple[bool, str | None]:
+    """Whether a walk takes this file, and its format.
+
+    Content decides, since downloads have names such as "a.jpg?w=800". A file that is only named as a picture is taken
+    too, so that it is reported as damaged rather than passed over.
+    """
+    start = start_of(path, SIGNATURE_BYTES)
+    if start is None:  # a pipe or a device, which reading could wait on for ever
+        return False, None
+    return is_picture(start) or has_picture_extension(path), format_of(start)
+
+
+def walk(root: Path, avoid: Path | None = None, on_error: Callable[[str], object] = len) -> Iterator[Entry]:
+    """`root` if it is a file, or else the files at any depth in it, in a stable order and without hidden ones."""
+
+    def inside(folder: Path, closed: set[Path], deliveries: tuple[Stamps, ...]) -> Iterator[Entry]:
+        # Links are followed, but not into a closed folder, such as one that we are already inside.
+        closed = closed | {folder.resolve()}
+        try:
+            names = sorted(entry.name for entry in folder.iterdir() if not entry.name.startswith("."))
+            deliveries = (Stamps(folder), *deliveries) if has_stamps(folder) else deliveries
+            for path in (folder / name for name in names):
+                if not path.is_dir():
+                    delivery = next((stamps.folder for stamps in deliveries if stamps.of(path)), None)
+                    yield Entry(path, root, *recognise(path), delivery)
+                elif path.resolve() not in closed:
+                    yield from inside(path, closed, deliveries)
+        except OSError as error:
+            on_error(f"{folder}: cannot list it: {error.strerror or error}")
+
+    if is_folder(root):
+        yield from inside(root, {avoid.resolve()} if avoid else set(), ())
+    else:
+        yield Entry(root, root, True, recognise(root)[1])
+
+
 class Listing:
-    """What lies under some paths. Each loop over it walks them again, so a million names are never held at once.
+    """What lay under some paths when it was made. It is kept packed, so that a million names take little room.
 
     Attributes:
         count: how many pictures there are.
-        others: how many files were passed over, since their names are not those of pictures.
+        others: how many files were passed over, since they are not pictures.
         first_others: the first few of those.
+        deliveries: the folders of earlier deliveries that were passed over; see `originals`.
         errors: one line for each folder that could not be listed.
     """
 
     def __init__(self, roots: Iterable[Path], avoid: Path | None = None) -> None:
-        self.roots, self._closed = list(dict.fromkeys(roots)), {avoid.resolve()} if avoid else set()
-        self.count = self.others = 0
-        self.first_others: list[Path] = []
+        self.roots = list(dict.fromkeys(roots))
         self.errors: list[str] = []
-        for path, _, is_picture in self._files():
-            self.count += is_picture
-            self.others += not is_picture
-            if not is_picture and self.others <= _NAMES_KEPT:
-                self.first_others.append(path)
+        self.deliveries: list[Path] = []
+        self._delivered: dict[Path | None, int] = {None: 0}
+        packed = io.BytesIO()
+        for number, root in enumerate(self.roots):
+            for entry in walk(root, avoid, self.errors.append):
+                delivery = self._delivered.setdefault(entry.delivery, len(self._delivered))
+                parts = entry.path.parts[len(root.parts) :]
+                pickle.dump((number, parts, entry.is_picture, entry.format, delivery), packed)
+        self._packed = packed.getvalue()
+        self._count()
 
     def __iter__(self) -> Iterator[tuple[Path, Path]]:
         """Each picture, in a stable order, with the path under which it was found."""
-        return ((path, root) for path, root, is_picture in self._files() if is_picture)
+        return ((entry.path, entry.root) for entry in self.entries() if entry.is_picture)
 
     @property
     def pictures(self) -> list[Path]:
         return [path for path, _ in self]
 
-    def _files(self) -> Iterator[tuple[Path, Path, bool]]:
-        for root in self.roots:
-            yield from self._walk(root, root, self._closed) if is_folder(root) else [(root, root, True)]
+    def entries(self) -> Iterator[Entry]:
+        """Every file, be it a picture or not."""
+        packed, folders, skipped = io.BytesIO(self._packed), list(self._delivered), set(self.deliveries)
+        while packed.tell() < len(self._packed):
+            number, parts, is_picture, format, delivery = pickle.load(packed)
+            if folders[delivery] not in skipped:
+                root = self.roots[number]
+                yield Entry(root.joinpath(*parts), root, is_picture, format, folders[delivery])
 
-    def _walk(self, folder: Path, root: Path, closed: set[Path]) -> Iterator[tuple[Path, Path, bool]]:
-        """Links are followed, but not into a `closed` folder, such as one that we are already inside."""
-        closed = closed | {folder.resolve()}
-        try:
-            for name in sorted(entry.name for entry in folder.iterdir() if not entry.name.startswith(".")):
-                entry = folder / name
-                if not entry.is_dir():
-                    yield entry, root, has_picture_extension(entry) and (entry.is_file() or not entry.exists())
-                elif entry.resolve() not in closed:
-                    yield from self._walk(entry, root, closed)
-        except OSError as error:
-            if (line := f"{folder}: cannot list it: {error.strerror or error}") not in self.errors:
-                self.errors.append(line)
+    def originals(self) -> Listing:
+        """This listing without the copies of earlier deliveries, unless nothing but such a delivery was asked for."""
+        if not (deliveries := [folder for folder in self._delivered if folder is not None]):
+            return self
+        if not any(entry.is_picture and entry.delivery is None for entry in self.entries()):
+            deliveries = [folder for folder in deliveries if folder not in self.roots]
+        listing = copy.copy(self)
+        listing.deliveries = deliveries
+        listing._count()
+        return listing
+
+    def _count(self) -> None:
+        self.count = self.others = 0
+        self.first_others: list[Path] = []
+        for entry in self.entries():
+            self.count += entry.is_picture
+            self.others += not entry.is_picture
+            if not entry.is_picture and self.others <= _NAMES_KEPT:
+                self.first_others.append(entry.path)
 
 
 def find_pictures(paths: Iterable[Path], *, avoid: Path | None = None) -> Listing:

@@ -12,6 +12,7 @@ import hashlib
 import json
 from pathlib import Path
 
+from underprint import text
 from underprint.cli import options, terminal
 from underprint.receipts import ReceiptError, verify
 
@@ -48,11 +49,11 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _receipt_in(path: Path) -> str:
     with path.open("rb") as file:
-        data = file.read(_MAX_RECEIPT_BYTES)
+        content = text.decode(file.read(_MAX_RECEIPT_BYTES), errors="replace")
     try:
-        return str(json.loads(data)["receipt"])
+        return str(json.loads(content)["receipt"])
     except (ValueError, LookupError, TypeError):
-        return data.decode(json.detect_encoding(data), "replace")
+        return content
 
 
 def _sha256_of(path: Path) -> str:

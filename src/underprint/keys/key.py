@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import hashlib
 import hmac
-import json
 import os
 import re
 import secrets
 from pathlib import Path
 
+from underprint import text
 from underprint.atomic import StrPath, write_whole
 from underprint.errors import KeyFileError
 from underprint.keys.line import format_line, looks_like_key, parse_line
@@ -69,8 +69,7 @@ class Key:
                     from underprint.keys.trained import TrainedKey
 
                     return TrainedKey.from_file_content(data + file.read(), passphrase)
-            # Notepad and PowerShell may have saved it as UTF-16, which is told apart just as it is for JSON.
-            return cls.from_text(data.decode(json.detect_encoding(data), "replace"), passphrase=passphrase)
+            return cls.from_text(text.decode(data, errors="replace"), passphrase=passphrase)
         except OSError as error:
             raise KeyFileError(f"cannot read the key file {source}: {error.strerror}") from error
         except KeyFileError as error:
