@@ -13,6 +13,7 @@ from underprint.ledger.export import export_csv
 from underprint.ledger.recipients import read_recipients
 
 NAMES = ["Zoë Müller", "Acme, Ltd"]
+WESTERN = ["Zoë Müller", "José García", "François", "Weiß", "Søren Kjær", "Ann O\u2019Brien", "Núñez", "Bo Smith"]
 quick = settings(
     max_examples=60, derandomize=True, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]
 )
@@ -47,16 +48,36 @@ def test_a_list_is_read_however_it_was_saved(read, text, encoding):
 @pytest.mark.parametrize(
     ("names", "saved_as"),
     [
-        (["Zoë Müller", "José García", "François"], "mac_roman"),
         (["Zoë Müller", "José García", "François"], "cp1252"),
-        (["Ayşe Y\u0131lmaz", "Çağlar"], "cp1254"),
-        (["Łukasz Wałęsa", "Jiří Dvořák"], "cp1250"),
         (["Иван Петров"], "cp1251"),
         (["山田太郎"], "cp932"),
     ],
 )
 def test_a_code_page_is_recognised(read, names, saved_as):
     assert read("\r\n".join(["name", *names, ""]), saved_as) == names
+
+
+@pytest.mark.parametrize(
+    ("text", "saved_as"),
+    [
+        ("name\r\nZoë Müller\r\nJosé García\r\nFrançois\r\n", "mac_roman"),
+        ("name\r\nAyşe Y\u0131lmaz\r\nÇağlar\r\n", "cp1254"),
+        ("name\r\nŁukasz Wałęsa\r\nJiří Dvořák\r\n", "cp1250"),
+    ],
+)
+def test_accents_in_an_unusual_code_page_are_put_to_the_user(read, text, saved_as):
+    with pytest.raises(OptionError, match=r"seems to be in .*'encoding'"):
+        read(text, saved_as)
+    assert read(text, saved_as, encoding=saved_as) == text.splitlines()[1:]
+
+
+@quick
+@given(st.lists(st.sampled_from(WESTERN), min_size=1, unique=True), st.sampled_from(["cp1252", "mac_roman"]))
+def test_a_western_name_is_never_misspelt(read, names, saved_as):
+    try:
+        assert read("\r\n".join(["name", *names, ""]), saved_as) == names
+    except OptionError as error:
+        assert "{encoding}" in error.hint
 
 
 @pytest.mark.parametrize(

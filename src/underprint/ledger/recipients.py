@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import itertools
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,6 +26,7 @@ from underprint.ledger.records import checked_recipient
 
 _DELIMITERS = ";,\t|"  # a tie goes to the first, so in a single column a comma is part of a name
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ACCENTED = re.compile(r"[a-zA-Z][^\0-\x7f]|[^\0-\x7f][a-zA-Z]")
 _LAST_LINE = "end of the list"
 _LAST_PUNCTUATION = 0x25FF  # a line of dashes or box rules is blank, but a name may be made of emoji
 
@@ -48,9 +50,11 @@ def read_recipients(path: StrPath, *, column: str | None = None, encoding: str |
         data = Path(path).read_bytes()
         if data.startswith(_WORKBOOK_STARTS):
             raise OptionError("this is a workbook or an archive; save the sheet as CSV")
-        if (encoding := encoding or text.encoding_of(data)) is None:
+        if (used := encoding or text.encoding_of(data)) is None:
             raise OptionError("this is not a text file; save the sheet as CSV")
-        names = _names(_table(text.decode(data, encoding), column))
+        names = _names(_table(text.decode(data, used), column))
+        if encoding is None:
+            _check_spelling(names, used)
     except OSError as error:
         raise OptionError(f"cannot read {path}: {error.strerror}") from error
     except csv.Error as error:
@@ -59,7 +63,17 @@ def read_recipients(path: StrPath, *, column: str | None = None, encoding: str |
         raise error.about(path) from None
     if not names:
         raise OptionError(f"{path} names no recipient")
-    return RecipientList(names, encoding)
+    return RecipientList(names, used)
+
+
+def _check_spelling(names: list[str], encoding: str) -> None:
+    """A few accents fit many code pages, so an unusual one is put to the user before a name is recorded in it."""
+    accented = next((name for name in names if _ACCENTED.search(name)), None)
+    if accented and not encoding.lower().startswith(("utf", "windows-1252")):
+        raise OptionError(
+            f"it seems to be in {encoding}, which gives the name {accented!r}",
+            hint="save it as CSV UTF-8, or name its encoding with {encoding} (in the West, cp1252 or mac-roman)",
+        )
 
 
 def _table(content: str, column: str | None) -> Table:

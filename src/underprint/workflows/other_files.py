@@ -26,7 +26,7 @@ _SNIFFED_BYTES = 4096
 _PICTURE_IN_PDF = re.compile(rb"/Subtype\s*/Image|/EmbeddedFile|/Thumb\b|/ColorSpace\s*[^<\s]|/BitsPerComponent")
 _DRAWING = re.compile(r"\A\s*(?:%!PS|P[1-3]\s|/\* XPM)|<svg[\s>]|\\pict\b")
 # A long run of base 64 or hexadecimal, perhaps wrapped. Short lines end a run, so a list of words makes none.
-_ENCODED = re.compile(r"(?<![\w+/])(?:[\w+/-]{32,}+(?:\s|\\[nr/]|&#x?\w{1,4};|%\w\w)*+)++", re.ASCII)
+_ENCODED = re.compile(r"(?:[\w+/%\\-]{32,}+(?:\s|&#x?\w{1,4};)*+)++", re.ASCII)
 _LONGEST_HARMLESS_RUN = 1000
 _LEDGER_EXPORT = re.compile(r"key_fingerprint")
 
