@@ -117,3 +117,9 @@ def test_errors_never_show_a_key(misuse, pasted):
 
 def test_a_key_shows_only_its_fingerprint():
     assert f"{KEY} {KEY!r}" == f"<Key {KEY.fingerprint}> <Key {KEY.fingerprint}>"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+def test_a_key_loads_in_any_encoding_even_with_a_no_break_space(tmp_path, key, encoding):
+    (tmp_path / "saved.key").write_bytes(f"{key.to_text()}\u00a0\r\n".encode(encoding))
+    assert Key.load(tmp_path / "saved.key") == key

@@ -95,3 +95,18 @@ def test_force_never_replaces_a_ledger(underprint):
     underprint("mark photo.jpg -o a.jpg --to Ann --ledger l.db")
     assert "never replaced" in underprint("ledger export --ledger l.db -o l.db --force").err
     assert underprint("ledger list --ledger l.db").code == 0
+
+
+def test_two_laptops_merge_and_a_mistake_is_deleted(underprint):
+    (mine,) = underprint("mark photo.jpg -o a.jpg --to Zoë --ledger mine.db --json").records
+    underprint("mark photo.jpg -o b.jpg --to Zoë --ledger yours.db")
+    (slip,) = underprint("mark photo.jpg -o c.jpg --to Zoe --ledger yours.db --json").records
+    assert "added 2 records" in underprint("ledger merge yours.db --ledger mine.db").out
+    for name in ("a.jpg", "b.jpg"):
+        assert "already marked" in underprint(f"mark photo.jpg -o {name} --to Zoë --ledger mine.db").out
+    assert underprint("ledger erase --to Zoë --ledger mine.db").out.endswith("the same person: Zoe\n")
+    assert underprint("ledger delete --ledger mine.db", slip["payload"]).code == 0
+    assert "added 0 records" in underprint("ledger merge yours.db --ledger mine.db").out
+    assert "this very ledger" in underprint("ledger merge ./mine.db --ledger mine.db").err
+    records = underprint("ledger list --ledger mine.db --json").records
+    assert [record["erased"] for record in records] == [True, True] and records[1]["id"] == mine["payload"]

@@ -1,4 +1,5 @@
 import contextlib
+import dataclasses
 import io
 import os
 import pickle
@@ -8,20 +9,20 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from PIL import Image, ImageOps
+from PIL import Image, ImageCms, ImageOps
+from sqlalchemy import event
 
 import underprint as up
-from underprint.ledger import Ledger, LedgerError, Record
+from underprint.ledger import Ledger, LedgerError, Record, rows, schema
+from underprint.ledger.engines import sqlite_uri
 from underprint.ledger.records import folded
 from underprint.watermark.instant.format import message
-
-VECTORS = Path(__file__).parent / "vectors"
 
 
 @pytest.fixture
@@ -88,6 +89,41 @@ def test_a_repeat_has_the_same_id_and_no_second_record(ledger, key):
     assert (again.record, again.data) == (first.record, first.data)
     assert ledger.mark("photo.jpg", up.Key(bytes(32)), recipient="Ann").record.id != first.record.id
     assert len(ledger.search().records) == 2
+
+
+def test_a_run_that_loses_the_race_for_an_id_takes_the_winners(ledger, key, monkeypatch):
+    first = ledger.mark("photo.jpg", key, recipient="Ann")
+    monkeypatch.setattr(ledger, "records_of", lambda *_: [])  # as it was before the other run committed
+    second = ledger.mark("photo.jpg", key, recipient="Ann", name="elsewhere.jpg")
+    assert (second.record, second.data, ledger.search().records) == (first.record, first.data, [first.record])
+
+
+def test_writers_at_once_agree_on_one_id(ledger):
+    add(ledger, "Bo")
+    moment = datetime.now(UTC)
+    rivals = [Record(secrets.token_hex(8), "f" * 32, "0" * 64, "a.jpg", "Ann", False, moment) for _ in range(8)]
+    with ThreadPoolExecutor(8) as pool:
+        winners = set(pool.map(lambda record: ledger.add_copy(record, b"", record.id), rivals))
+    assert len(winners) == 1 and winners == set(ledger.records("ann"))
+
+
+@pytest.mark.parametrize("kind", ["array", "floats", "image", "inks"])
+def test_a_picture_in_memory_is_marked_and_keeps_its_id(file_ledger, key, kind):
+    image = Image.open("photo.jpg").crop((0, 0, 400, 300))
+    image.info["icc_profile"] = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    picture = {
+        "array": np.asarray(image),
+        "floats": np.asarray(image, np.float32) / 255,
+        "image": image,
+        "inks": Image.fromarray(np.asarray(image)).convert("CMYK"),
+    }[kind]
+    copy = file_ledger.mark(picture, key, recipient="Ann")
+    assert copy.format == ("PNG" if kind in ("array", "image") else "TIFF")
+    assert file_ledger.trace(copy.data, key).recipient == "Ann"
+    assert file_ledger.mark_file(picture.copy(), "a.tif", key, recipient="Ann").record == copy.record
+    if kind == "image":
+        assert opened(copy).info["icc_profile"] == image.info["icc_profile"]
+        assert file_ledger.mark(ImageOps.mirror(image), key, recipient="Ann").record.id != copy.record.id
 
 
 def test_a_mark_on_other_content_or_by_another_key_names_nobody(file_ledger, key, other_photo):
@@ -160,6 +196,92 @@ def test_an_erased_recipient_leaves_no_trace(ledger, key):
     assert (ledger.search("quux").records, ledger.record(kept.id)) == ([], kept)
     assert ledger.mark("photo.jpg", key).record.id != copy.record.id
     assert not any(b"quux" in path.read_bytes().lower() for path in Path().glob("ledger.db*"))
+    assert ledger.mark("photo.jpg", key, recipient="Zebedee Quux").record.id != copy.record.id
+    assert ledger.record(copy.record.id).erased
+
+
+def test_search_and_erase_know_other_spellings(ledger):
+    names = ["Zoë O'Brien", "ZOE O\u2019BRIEN", "O'Brien, Zoe (Vogue)", "Zoey O'Brien", "Søren Łuk"]
+    for name in names:
+        add(ledger, name)
+    assert {record.recipient for record in ledger.records(" zoe  o\u2018brien")} == set(names[:2])
+    assert [record.recipient for record in ledger.records("soren luk")] == names[4:]
+    assert ledger.other_spellings(names[0]) == sorted(names[1:3])
+
+
+def test_a_deleted_record_takes_its_thumbnail_only_if_it_was_the_last(ledger):
+    first, second, third = (add(ledger, name, second=number) for number, name in enumerate(("Ann", "Bo", "Cy")))
+    ledger.store_manifest(third.payload, "urn:1", b"manifest")
+    page = ledger.search(limit=1)
+    assert not ledger.for_owner("stranger").delete(third.id)
+    assert (ledger.delete(third.id), ledger.delete(third.id), ledger.manifest("urn:1")) == (True, False, None)
+    assert ledger.search(after=page.next).records == [second, first]
+    assert ledger.later_originals(dataclasses.replace(first, picture_sha256="1"), "f" * 32, 5) == [second]
+    ledger.delete(second.id)
+    assert ledger.thumbnail(first) == b"thumbnail"
+    ledger.delete(first.id)
+    assert (ledger.thumbnail(first), ledger.key_fingerprints()) == (None, [])
+
+
+def test_later_originals_are_those_of_one_key_each_once(ledger):
+    start = add(ledger, "Ann", second=5)
+
+    def later(key, picture, second):
+        moment = start.marked_at + timedelta(seconds=second)
+        record = Record(secrets.token_hex(8), key, picture, "", "Bo", False, moment)
+        ledger.add(record, b"")
+        return record
+
+    wanted = [later("b", "1", 2), later("b", "2", 3)]
+    for other in (("b", "1", 1), ("b", "3", -1), ("a", "4", 1), ("b", start.picture_sha256, 1)):
+        later(*other)
+    assert (ledger.later_originals(start, "b", 9), ledger.later_originals(start, "b", 1)) == (wanted, wanted[:1])
+    assert (ledger.key_fingerprints(), ledger.for_owner("other").key_fingerprints()) == (["a", "b", "f" * 32], [])
+
+
+def test_what_marking_and_tracing_ask_costs_no_more_in_a_large_ledger(file_ledger):
+    start, steps = add(file_ledger, "Ann"), []
+
+    @event.listens_for(file_ledger.database._engine, "connect")
+    def count_steps(connection, _):
+        connection.set_progress_handler(lambda: steps.append(1), 1)
+
+    def cost_with(numbers):
+        later = [
+            Record(
+                f"{n:016x}",
+                "f" * 32,
+                f"{n % (n // 8 + 7):064x}",
+                "",
+                f"person {n}",
+                False,
+                datetime(2028, 1, 1, tzinfo=UTC),
+            )
+            for n in numbers
+        ]
+        with file_ledger.database.writing() as connection:
+            for sha256 in {record.picture_sha256 for record in later}:
+                rows.insert_new(connection, schema.pictures, owner="default", sha256=sha256, thumbnail=b"")
+            rows.insert_records(connection, "default", later)
+        steps.clear()
+        assert len(file_ledger.key_fingerprints()) == 1 and len(file_ledger.later_originals(start, "f" * 32, 5)) == 5
+        assert file_ledger.records_of(start.picture_sha256, "f" * 32, "Ann") == [start]
+        assert (file_ledger.record(start.id), file_ledger.record_of_file("none")) == (start, None)
+        return len(steps)
+
+    assert cost_with(range(20)) * 1.05 > cost_with(range(20, 2000))
+
+
+@pytest.mark.parametrize(
+    ("path", "uri"),
+    [
+        (PurePosixPath("/a b/#1?.db"), "file:///a%20b/%231%3F.db"),
+        (PureWindowsPath(r"C:\Zoë\l.db"), "file:///C:/Zo%C3%AB/l.db"),
+        (PureWindowsPath(r"\\server\share\l.db"), "file:////server/share/l.db"),
+    ],
+)
+def test_no_path_puts_a_host_in_sqlites_uri(path, uri):
+    assert sqlite_uri(path) == f"{uri}?mode=rw"
 
 
 def test_a_backup_is_a_ledger_and_replaces_nothing(ledger):

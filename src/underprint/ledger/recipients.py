@@ -67,9 +67,13 @@ def read_recipients(path: StrPath, *, column: str | None = None, encoding: str |
 
 
 def _check_spelling(names: list[str], encoding: str) -> None:
-    """A few accents fit many code pages, so an unusual one is put to the user before a name is recorded in it."""
-    accented = next((name for name in names if _ACCENTED.search(name)), None)
-    if accented and not encoding.lower().startswith(("utf", "windows-1252")):
+    """A few accents fit many code pages, so a name that would read otherwise in the commonest is put to the user."""
+    doubtful = (
+        name
+        for name in filter(_ACCENTED.search, names)
+        if name.encode(encoding, "replace") != name.encode("cp1252", "replace")
+    )
+    if not encoding.lower().startswith("utf") and (accented := next(doubtful, None)):
         raise OptionError(
             f"it seems to be in {encoding}, which gives the name {accented!r}",
             hint="save it as CSV UTF-8, or name its encoding with {encoding} (in the West, cp1252 or mac-roman)",
@@ -139,7 +143,8 @@ def _names(table: Table) -> list[str]:
         try:
             name = checked_recipient(" ".join(parts))
         except OptionError as error:
-            raise error.about(f"line {line}") from None
+            hint = "correct it, or name the file's encoding with {encoding}"
+            raise OptionError(f"line {line}: {error}", hint=hint) from None
         first_line, first_cells = seen.setdefault(name, (line, cells))
         if first_cells != cells and len(cells) > 1:
             raise OptionError(
