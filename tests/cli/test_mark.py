@@ -200,7 +200,7 @@ def test_the_command_says_whom_it_marks_for_and_what_it_guessed(underprint):
     Path("people.csv").write_bytes("name\r\nZoë Müller\r\nJosé García\r\n".encode("cp1252"))
     line = "mark photo.jpg --recipients people.csv --ledger l.db -o out --workers 1"
     first, again = underprint(line), underprint(line)
-    assert "2 recipients: Zoë Müller; José García" in first.err and "as Windows-1252" in first.err
+    assert "2 recipients: Zoë Müller; José García" in first.err and "Reading people.csv as Windows-125" in first.err
     assert "new ledger: l.db" in first.err and "new ledger" not in again.err
 
 

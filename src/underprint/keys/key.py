@@ -69,7 +69,9 @@ class Key:
                     from underprint.keys.trained import TrainedKey
 
                     return TrainedKey.from_file_content(data + file.read(), passphrase)
-            return cls.from_text(text.decode(data, errors="replace"), passphrase=passphrase)
+            # A key is ASCII. What else a mail program put in, such as a no-break space, shows in no sure code page.
+            line = text.decode(data, errors="replace").encode("ascii", "ignore").decode()
+            return cls.from_text(line, passphrase=passphrase)
         except OSError as error:
             raise KeyFileError(f"cannot read the key file {source}: {error.strerror}") from error
         except KeyFileError as error:

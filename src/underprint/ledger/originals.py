@@ -105,7 +105,7 @@ def as_picture_file(source: Picture | Source | PictureFile) -> PictureFile:
     raster = as_raster(source)
     profile = source.info.get("icc_profile") if isinstance(source, Image.Image) else None
     metadata = Metadata(icc=profile) if profile else Metadata()
-    needs_tiff = raster.colour.dtype.kind == "f" or raster.inks is not None
+    needs_tiff = raster.colour.dtype.kind == "f" or getattr(source, "mode", None) == "CMYK"
     return PictureFile(raster, "TIFF" if needs_tiff else "PNG", metadata)
 
 

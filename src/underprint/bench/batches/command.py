@@ -1,10 +1,11 @@
 """Time folders and ledgers at scale, on a folder of camera JPEGs. Not on Windows.
 
 parts:
-  speed   marking, over decoding and re-encoding, on one core
-  cores   two cores, over one; this needs a quiet machine
-  flat    time a file and peak memory, at ten times the files
-  ledger  tracing with many rows, over tracing with ten
+  speed       marking, over decoding and re-encoding, on one core
+  cores       two cores, over one; this needs a quiet machine
+  flat        time a file and peak memory, at ten times the files
+  recipients  each further recipient of a picture, over the first
+  ledger      tracing with many rows, over tracing with ten
 """
 
 from __future__ import annotations
@@ -23,7 +24,7 @@ EXAMPLES = """\
   underprint bench batches shoot/ --only speed cores --json
 """
 
-_PARTS = ("speed", "cores", "flat", "ledger")
+_PARTS = ("speed", "cores", "flat", "recipients", "ledger")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -47,7 +48,12 @@ def run(arguments: argparse.Namespace) -> int:
     keep = keeper(arguments.words, arguments.results)
     with tempfile.TemporaryDirectory() as scratch:
         bench = folders.Bench(Path(scratch))
-        timings = {"speed": folders.against_recoding, "cores": folders.on_two_cores, "flat": folders.at_ten_times}
+        timings = {
+            "speed": folders.against_recoding,
+            "cores": folders.on_two_cores,
+            "flat": folders.at_ten_times,
+            "recipients": folders.for_more_recipients,
+        }
         # The ledger comes last: it makes this process larger, and a child's peak memory starts at its parent's.
         for part in (part for part in _PARTS if part in arguments.only):
             if part in timings:

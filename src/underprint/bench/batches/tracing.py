@@ -8,6 +8,7 @@ from pathlib import Path
 
 from underprint.keys import Key
 from underprint.ledger import Ledger
+from underprint.ledger.rows import rebuild_latest_marks
 from underprint.pictures import Source
 
 _ROUNDS = 15
@@ -34,6 +35,8 @@ def against_ten_rows(scratch: Path, picture: Source, rows: int) -> dict[str, flo
             copies[count] = ledger.mark(picture, key, recipient="Acme", allow_loss=True)
             ledger.database.run(_MORE_PICTURES, count=min(count - 1, _PICTURES))
             ledger.database.run(_MORE_MARKS, count=count - 1, pictures=_PICTURES)
+            with ledger.database.writing() as connection:
+                rebuild_latest_marks(connection)
 
     traces: dict[int, list[float]] = {count: [] for count in copies}
     look_ups: dict[int, list[float]] = {count: [] for count in copies}
