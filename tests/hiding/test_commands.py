@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -184,9 +185,14 @@ def test_without_onnxruntime_only_udh_is_missing(underprint, monkeypatch):
     assert unread.code == 1 and "pip install onnxruntime" in unread.out
 
 
-def test_hiding_needs_no_pytorch():
-    script = """import sys; from underprint.cli import main
-assert main("hide cover.png secret.jpg -k me.key --method udh -o c.png".split()) == 0
-assert main("reveal c.png -k me.key -o s.png".split()) == 0
-print("torch" in sys.modules)"""
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).endswith("False\n")
+def test_hiding_needs_no_pytorch_and_leaves_no_trace_in_its_host(tmp_path):
+    script = """import os, sys, cv2; before = dict(os.environ)
+import underprint as up
+up.hide_file("cover.png", "secret.jpg", "c.png", up.Key.load("me.key"), method="udh")
+up.reveal_file("c.png", "s.png", up.Key.load("me.key"))
+print("torch" in sys.modules, os.environ != before)"""
+    (home := tmp_path / "home").mkdir()
+    inherited = {name: value for name, value in os.environ.items() if name.startswith(("PYTHON", "PATH", "SYSTEM"))}
+    environment = inherited | {"HOME": str(home), "LC_ALL": "C.UTF-8"}
+    assert subprocess.check_output([sys.executable, "-c", script], env=environment, text=True).endswith("False False\n")
+    assert not list(home.iterdir())  # ONNX Runtime's telemetry would keep its identifier here

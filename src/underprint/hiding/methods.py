@@ -9,7 +9,7 @@ from underprint.errors import NothingHiddenError, OptionError
 from underprint.hiding import robust, sealed
 from underprint.hiding.contents import FoundSecret, Recipient
 from underprint.hiding.udh import model_file
-from underprint.hiding.udh.model_file import MissingRuntimeError
+from underprint.hiding.udh.runtime import MissingRuntimeError
 from underprint.keys import Key
 from underprint.pictures import MAX_PIXELS, Pixels, StrPath
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import io
 import json
-import os
 import threading
 import zipfile
 import zlib
@@ -18,6 +17,7 @@ import numpy as np
 
 from underprint.errors import OptionError
 from underprint.hiding.contents import Floats
+from underprint.hiding.udh import runtime
 from underprint.pictures import Pixels, StrPath
 
 VERSION = 1
@@ -62,19 +62,6 @@ _KINDS = {"keyed": KeyedSpec, "paper": PaperSpec}
 SpecT = TypeVar("SpecT", bound=KeyedSpec | PaperSpec)
 
 
-class MissingRuntimeError(OptionError):
-    """ONNX Runtime has no wheel for some platforms, so it may be absent from an otherwise whole install."""
-
-
-def _runtime() -> Any:
-    try:
-        import onnxruntime  # type: ignore[import-untyped, unused-ignore]
-    except ImportError as error:
-        cause = "the UDH methods need onnxruntime"
-        raise MissingRuntimeError(cause, hint="install it with: pip install onnxruntime") from error
-    return onnxruntime
-
-
 class Model(Generic[SpecT]):
     """A model's description and graphs. Threads may share it."""
 
@@ -85,9 +72,9 @@ class Model(Generic[SpecT]):
 
     def run(self, graph: str, *inputs: Pixels) -> list[Floats]:
         """The outputs of `graph`. Every array is C x H x W."""
-        runtime = _runtime()
+        runtime.load()
         try:
-            session = self._session(runtime, graph)
+            session = self._session(graph)
             feed = {
                 slot.name: np.ascontiguousarray(values[None], np.float32)
                 for slot, values in zip(session.get_inputs(), inputs, strict=False)
@@ -96,18 +83,10 @@ class Model(Generic[SpecT]):
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise OptionError(f"the model cannot be run ({' '.join(str(error).split())[:120]})") from error
 
-    def _session(self, onnxruntime: Any, graph: str) -> Any:
+    def _session(self, graph: str) -> Any:
         with self._lock:
             if graph not in self._sessions:
-                options = onnxruntime.SessionOptions()
-                options.log_severity_level = 4
-                options.enable_mem_pattern = False  # it would set memory aside for each size of tile
-                # Left alone, it counts the machine's cores rather than those this process may use.
-                options.intra_op_num_threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
-                options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-                self._sessions[graph] = onnxruntime.InferenceSession(
-                    self._graphs[graph], options, ["CPUExecutionProvider"]
-                )
+                self._sessions[graph] = runtime.session(self._graphs[graph])
             return self._sessions[graph]
 
     def to_bytes(self) -> bytes:
