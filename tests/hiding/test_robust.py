@@ -10,6 +10,7 @@ from PIL import Image
 
 import underprint as up
 from underprint.hiding import hide, hide_for, reveal, robust
+from underprint.hiding.ldpc import LdpcCode
 from underprint.hiding.spectrum import Channel, Spectrum
 from underprint.keys import Key
 from underprint.pictures.operations import through_jpeg
@@ -70,6 +71,15 @@ def test_proportions_on_the_edge_between_two_grids_survive_rounding(photo, key, 
         assert reveal(cv2.resize(container, size[::-1], interpolation=cv2.INTER_AREA), key) == b"on the edge"
 
 
+@settings(max_examples=15, deadline=None, derandomize=True, database=None)
+@given(st.integers(1098, 5000))
+def test_the_code_mends_noise_that_turns_one_chip_in_twelve(chips):
+    code, draw = LdpcCode(chips, Key(bytes(32)), "test"), np.random.default_rng(chips)
+    data, noise = draw.bytes(code.capacity), 0.72
+    received = (code.encode(data) + draw.normal(0, noise, chips)).astype(np.float32)
+    assert code.decode(lambda _: 2 * received / noise**2) == data
+
+
 def test_a_sticker_does_not_spoil_it(photo, key):
     container = hide(photo(1, 400, 600), random_bytes(400), key, "robust")
     container[40:130, 60:200] = (255, 0, 0)
@@ -102,7 +112,7 @@ def test_nothing_is_ever_revealed_wrongly(photo, keys):
     container = hide(photo(1, 256), random_bytes(400), keys[0], "robust")
     assert (container != hide(photo(1, 256), random_bytes(400), keys[0], "robust")).mean() > 0.5
     assert not any(robust.is_in(container, key) for key in keys[1:]) and not robust.is_in(photo(1, 256), keys[0])
-    container[:110] = photo(1, 256)[:110]
+    container[:180] = photo(1, 256)[:180]
     with pytest.raises(up.NothingHiddenError, match="edited too much"):
         reveal(container, keys[0])
 

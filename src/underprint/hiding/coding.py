@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,7 @@ from underprint.keys import Key
 from underprint.trellis import TrellisCode
 
 _FRAME_BITS, _FRAMES_AT_ONCE = 512, 64
+_Chip = TypeVar("_Chip", np.int8, np.float32)
 
 
 @dataclass(frozen=True)
@@ -55,28 +57,26 @@ class FrameCode:
 
 
 @dataclass(frozen=True)
-class Interleaved:
-    """A code whose `chips` chips are shuffled and flipped under a key, which spreads local damage over all frames."""
+class Interleaver:
+    """Shuffles and flips `chips` chips under a key, which spreads local damage over the whole code."""
 
-    code: FrameCode
     chips: int
     key: Key
     purpose: str
     context: bytes = b""
 
-    @property
-    def capacity(self) -> int:
-        return self.code.capacity(self.chips)
-
-    def encode(self, data: bytes) -> NDArray[np.int8]:
+    def spread(self, chips: NDArray[_Chip]) -> NDArray[_Chip]:
         places, signs = self._shuffle
-        chips = signs.copy()
-        chips[places] *= self.code.encode(data, self.chips)
-        return chips
+        spread = np.empty_like(chips)
+        spread[places] = chips
+        spread *= signs
+        return spread
 
-    def decode(self, soft_chips: Floats) -> bytes:
+    def gather(self, soft_chips: Floats) -> Floats:
+        """Undoes `spread`."""
         places, signs = self._shuffle
-        return self.code.decode((soft_chips.ravel() * signs)[places])
+        gathered: Floats = (soft_chips.ravel() * signs)[places]
+        return gathered
 
     @cached_property
     def _shuffle(self) -> tuple[NDArray[np.intp], NDArray[np.int8]]:

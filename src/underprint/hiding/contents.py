@@ -66,9 +66,6 @@ class Recipient:
         self.losses.extend(losses)
 
 
-Parcel = Recipient
-
-
 @dataclass(frozen=True)
 class Share:
     """One recipient's share of a container: every `count`-th place, from `index`."""

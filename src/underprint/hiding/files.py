@@ -47,10 +47,10 @@ def read_secret(
         picture = pictures.read(data, max_pixels=max_pixels)
     except PictureError as error:
         raise PictureError(str(error), hint="or hide the file as it is, with {exact}").about(subject) from error
-    return picture_secret(picture, allow_loss)
+    return _picture_secret(picture, allow_loss)
 
 
-def picture_secret(picture: PictureFile, allow_loss: bool) -> tuple[Pixels, list[str]]:
+def _picture_secret(picture: PictureFile, allow_loss: bool) -> tuple[Pixels, list[str]]:
     """A picture's pixels in 8-bit sRGB, and what else of its look they leave out."""
     raster, metadata = picture.raster, picture.metadata
     serious = [loss.what for loss in picture.losses if loss.serious]

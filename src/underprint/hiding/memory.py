@@ -143,7 +143,7 @@ def encode_secret(
     if np.shape(size) != (2,) or not all(isinstance(length, int | np.integer) for length in size):
         raise OptionError(f"a size is a height and a width, not {size!r}")
     check_size(*size)
-    return chosen.residual([Recipient(key, [as_secret(secret)])], (int(size[0]), int(size[1])))
+    return chosen.residual([Recipient(key, [_as_secret(secret)])], (int(size[0]), int(size[1])))
 
 
 def add_residual(cover: PictureT, residual: Floats) -> PictureT:
@@ -156,7 +156,7 @@ def add_residual(cover: PictureT, residual: Floats) -> PictureT:
     return _container_like(cover, raster, added(to_depth(raster.colour, np.uint8), residual))
 
 
-def as_secret(secret: Picture | bytes) -> Secret:
+def _as_secret(secret: Picture | bytes) -> Secret:
     return SecretFile(bytes(secret)) if isinstance(secret, bytes | bytearray) else secret_pixels(as_raster(secret))
 
 
@@ -170,7 +170,7 @@ def _hidden(
     rasters = [_cover_raster(cover) for cover in covers]
     if chosen.needs_opaque_cover and any(map(has_transparency, rasters)):
         raise PictureError(f"{chosen.name} needs a cover without transparency; lay it on a background first")
-    recipients = [Recipient(key, [as_secret(secret) for secret in secrets]) for key, secrets in addressed]
+    recipients = [Recipient(key, [_as_secret(secret) for secret in secrets]) for key, secrets in addressed]
     containers = chosen.hide([to_depth(raster.colour, np.uint8) for raster in rasters], recipients)
     return [_container_like(*each) for each in zip(covers, rasters, containers, strict=True)]
 

@@ -11,15 +11,14 @@ import numpy as np
 
 from underprint.errors import CapacityError, NothingHiddenError, OptionError, PictureError
 from underprint.hiding import nearest_neighbour, packing
-from underprint.hiding.coding import FrameCode
 from underprint.hiding.contents import FoundSecret, Recipient, already_holds
 from underprint.hiding.crypto import TAG_BYTES, Cipher
+from underprint.hiding.ldpc import LdpcCode
 from underprint.hiding.spectrum import Channel, Spectrum
 from underprint.hiding.thumbnail_lattice import ThumbnailLattice
 from underprint.keys import Key
 from underprint.pictures import Pixels
 from underprint.pictures.operations import Size, size_of
-from underprint.trellis import TrellisCode
 
 VERSION = 2
 
@@ -30,7 +29,6 @@ _LEVELS = (
     (18, 1.5), (18, _FULL), (36, 1.5), (36, _FULL), (72, 1.6), (72, _FULL), (144, 2.0), (144, _FULL),
     (288, _FULL), (576, _FULL), (1152, _FULL),
 )  # fmt: skip
-_CODE = FrameCode(TrellisCode((0o561, 0o753)))
 _NONCE_BYTES = 16
 _HEADER = struct.Struct(f">B{_NONCE_BYTES}sH")  # version, nonce, length of the packed secrets
 _WIDEST_SHAPE = 8  # about 19 to 1
@@ -61,7 +59,7 @@ def hide(covers: list[Pixels], recipients: list[Recipient]) -> list[Pixels]:
     plain = _HEADER.pack(VERSION, secrets.token_bytes(_NONCE_BYTES), len(packed)) + packed.ljust(_room(lattice), b"\0")
     sealed, brightness = Cipher(key, "robust/body").encrypt(plain), Channel.brightness(cover)
     headroom = round(lattice.strength)  # at black and white, half of the change would be clipped
-    return [lattice.write(np.clip(cover, headroom, 255 - headroom), brightness, sealed)]
+    return [lattice.write(np.clip(cover, headroom, 255 - headroom), brightness, _code(lattice).encode(sealed))]
 
 
 def reveal(containers: list[Pixels], key: Key) -> list[FoundSecret] | None:
@@ -87,10 +85,10 @@ def is_in(picture: Pixels, key: Key) -> bool:
 def _readings(picture: Pixels, found: list[tuple[ThumbnailLattice, Spectrum]]) -> Iterator[bytes]:
     """Guesses at the cipher text, the cheapest first."""
     for lattice, spectrum in found:
-        yield from lattice.readings(spectrum)
+        yield _code(lattice).decode(lattice.read(spectrum))
     for view in nearest_neighbour.straightened(picture):
         for lattice, _ in found:
-            yield from lattice.readings(Spectrum.of(view, Channel.brightness(view), lattice.size))
+            yield _code(lattice).decode(lattice.read(Spectrum.of(view, Channel.brightness(view), lattice.size)))
 
 
 def _present(picture: Pixels, key: Key) -> Iterator[tuple[ThumbnailLattice, Spectrum]]:
@@ -117,7 +115,7 @@ def _writable(size: Size, key: Key) -> list[ThumbnailLattice]:
 
 
 def _is_strong_enough(lattice: ThumbnailLattice, size: Size) -> bool:
-    energy = math.prod(size) * lattice.strength**2 / lattice.coded.chips
+    energy = math.prod(size) * lattice.strength**2 / lattice.chips
     return energy >= (_LEAST_ENERGY if lattice.strength == _FULL else _AMPLE_ENERGY)
 
 
@@ -130,8 +128,12 @@ def _lattices(shape: int, key: Key) -> Iterator[ThumbnailLattice]:
     for blocks, strength in _LEVELS if abs(shape) <= _WIDEST_SHAPE else ():
         short = math.isqrt(int(blocks * 2 ** (-abs(shape) / 2)))
         long = -(-blocks // short)
-        yield ThumbnailLattice(key, "robust", _CODE, (short, long) if shape >= 0 else (long, short), strength)
+        yield ThumbnailLattice(key, "robust", (short, long) if shape >= 0 else (long, short), strength)
+
+
+def _code(lattice: ThumbnailLattice) -> LdpcCode:
+    return LdpcCode(lattice.chips, lattice.key, "robust/checks")
 
 
 def _room(lattice: ThumbnailLattice) -> int:
-    return lattice.coded.capacity - TAG_BYTES - _HEADER.size
+    return _code(lattice).capacity - TAG_BYTES - _HEADER.size

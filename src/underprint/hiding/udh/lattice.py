@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from underprint.errors import CapacityError
 from underprint.hiding import packing, parity
-from underprint.hiding.coding import FrameCode, Interleaved
+from underprint.hiding.coding import FrameCode, Interleaver
 from underprint.hiding.contents import Floats, FoundSecret
 from underprint.hiding.crypto import TAG_BYTES, Cipher
 from underprint.hiding.parity import BLOCK as BLOCK
@@ -84,23 +84,24 @@ class Lattice:
         """The secret, or None if there is none or it did not survive whole."""
         if not self.tier:
             return None
-        sealed = self._coded.decode(soft_chips(container, self.blocks, self.tier)[:, HEADER_COEFFICIENTS:])
-        content = self._cipher.decrypt(sealed)
+        readings = soft_chips(container, self.blocks, self.tier)[:, HEADER_COEFFICIENTS:]
+        content = self._cipher.decrypt(_CODE.decode(self._interleaver.gather(readings)))
         return packing.unpack(content, count=1)[0] if content else None
 
     def _chips(self, content: bytes) -> NDArray[np.int8]:
         if not self.tier:
             return np.empty(0, np.int8)
-        return self._coded.encode(self._cipher.encrypt(content.ljust(_room(len(self.blocks), self.tier), b"\0")))
+        sealed = self._cipher.encrypt(content.ljust(_room(len(self.blocks), self.tier), b"\0"))
+        return self._interleaver.spread(_CODE.encode(sealed, self._interleaver.chips))
 
     @property
     def _cipher(self) -> Cipher:
         return Cipher(self.key, "udh/1/lattice", self.nonce)
 
     @cached_property
-    def _coded(self) -> Interleaved:
+    def _interleaver(self) -> Interleaver:
         chips = _chip_count(len(self.blocks), self.tier)
-        return Interleaved(_CODE, chips, self.key, "udh/1/lattice-places", self.nonce)
+        return Interleaver(chips, self.key, "udh/1/lattice-places", self.nonce)
 
 
 def soft_chips(container: Pixels, blocks: NDArray[np.intp], tier: int = 0) -> Floats:
