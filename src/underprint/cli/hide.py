@@ -14,7 +14,7 @@ from __future__ import annotations
 
 import argparse
 
-from underprint.cli import options, terminal
+from underprint.console import options, terminal
 from underprint.errors import OptionError
 from underprint.hiding import METHODS
 from underprint.keys import Key

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import argparse
 
-from underprint.cli import options, terminal
 from underprint.cli.hide import add_model, needs_key
+from underprint.console import options, terminal
 from underprint.errors import NothingHiddenError
 from underprint.hiding.contents import COARSE_NOTE
 from underprint.workflows.reveal import reveal_file

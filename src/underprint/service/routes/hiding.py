@@ -3,7 +3,6 @@
 from functools import partial
 from pathlib import PureWindowsPath
 from typing import Annotated
-from urllib.parse import quote
 
 from fastapi import Depends, File, Request, Response, UploadFile
 from pydantic import Field
@@ -12,10 +11,11 @@ from underprint.errors import OptionError
 from underprint.hiding import METHODS
 from underprint.hiding.covers import LOSSLESS_FORMATS, LOSSY_FORMATS
 from underprint.service.gate import Caller, Running, gated_router
-from underprint.service.jobs import Made
+from underprint.service.jobs import Download
 from underprint.service.routes.shared import (
     Fields,
     Fingerprint,
+    attachment,
     describes_file,
     file_answer,
     name_of,
@@ -72,11 +72,11 @@ async def hide(form: Annotated[HideForm, File()], caller: Caller, service: Runni
         format=form.format,
         exact=form.exact,
         allow_loss=form.allow_loss,
-        max_pixels=service.settings.limits.megapixels * 10**6,
+        max_pixels=service.settings.limits.pixels,
     )
     container = await service.workers.run(job, form.cover, form.secret)
     result: dict[str, object] = {"method": container.method, "left_out": container.left_out}
-    return file_answer(Made(container.data, container.format, result), name_of(form.cover))
+    return file_answer(Download(container.data, container.format, result), name_of(form.cover))
 
 
 @router.post(
@@ -92,10 +92,10 @@ async def reveal(form: Annotated[RevealForm, File()], caller: Caller, service: R
         reveal_bytes,
         keys=[hosted.key for hosted in await own_keys(service, caller, form.key)],
         number=form.number,
-        max_pixels=service.settings.limits.megapixels * 10**6,
+        max_pixels=service.settings.limits.pixels,
     )
     file = await service.workers.run(job, *form.container)
     result = {"method": file.method, "key": file.fingerprint, "secrets": file.count, "coarse": file.coarse}
-    answer = file_answer(Made(file.data, file.format, result), PureWindowsPath(file.name))
-    answer.headers["Content-Disposition"] = f"attachment; filename*=utf-8''{quote(file.name, safe='')}"
+    answer = file_answer(Download(file.data, file.format, result), PureWindowsPath(file.name))
+    answer.headers.update(attachment(file.name))  # its own name, whatever its format
     return answer
