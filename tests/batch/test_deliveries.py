@@ -59,6 +59,7 @@ def test_a_folder_with_another_recipients_copies_is_refused(mark):
     ):
         run = mark(f"s {line} --force")
         assert (run.code, run.out) == (2, "") and f"marked for {holder}" in run.err, line
+    assert "marked for Ann" in mark("s/a.jpg --to Bo --ledger l.db -o out/a.jpg --force").err
     assert contents("out") == before
     assert mark("s --to Ann --ledger l.db -o out -k new.key --force").code == 0
     Ledger("l.db").erase("Ann")
@@ -168,7 +169,6 @@ def test_other_files_go_along_but_no_unmarked_picture_or_secret_does(mark, under
     sent = {
         "sub/notes.txt": "Café".encode("utf-16"),
         "empty.txt": b"",
-        "terms.pdf": b"%PDF-1.4\n1 0 obj <</Type /Page>> endobj",
     }
     kept_back = {
         "raw.nef": b"MM\0*" + photo,
@@ -186,7 +186,8 @@ def test_other_files_go_along_but_no_unmarked_picture_or_secret_does(mark, under
     }
     for name, data in (sent | kept_back).items():
         Path("s", name).write_bytes(data)
-    Ledger("s/l.db")
+    Path("s/earlier.txt").write_text("Sent to CY DIAZ last week.")
+    mark("photo.jpg -o cy.jpg --ledger s/l.db --to Diaz")
     underprint("ledger export --ledger s/l.db -o s/records.csv")
     line = "s --recipients s/people.csv --ledger s/l.db -o out --copy-other-files"
     assert "Not copying s/clip.mov" in mark(line).err

@@ -36,7 +36,7 @@ class AccountStore:
 
     def owners(self) -> list[Owner]:
         query = select(owners.c.id, owners.c.name).order_by(owners.c.created_at)
-        return [Owner(*row) for row in self._database.rows(query)]
+        return [Owner(**row._asdict()) for row in self._database.rows(query)]
 
     def insert_owner(self, owner: Owner) -> bool:
         """False if the id or the name is taken."""
@@ -72,5 +72,7 @@ class AccountStore:
         return bool(self._database.run(tokens.delete().where(matching(tokens, owner=owner, id=storable(id)))))
 
     def _tokens(self, **values: str) -> list[Token]:
-        query = select(tokens.c["id", "owner", "label", "created_at"]).where(matching(tokens, **values))
-        return [Token(*row) for row in self._database.rows(query.order_by(tokens.c.created_at))]
+        query = select(tokens.c.id, tokens.c.owner, tokens.c.label, tokens.c.created_at).where(
+            matching(tokens, **values)
+        )
+        return [Token(**row._asdict()) for row in self._database.rows(query.order_by(tokens.c.created_at))]

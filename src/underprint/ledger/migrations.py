@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from sqlalchemy import DDL, Connection, bindparam, func, inspect, select
+from sqlalchemy import Connection, bindparam, func, inspect, select
 from sqlalchemy.schema import CreateColumn
 
 from underprint.errors import LedgerError
@@ -51,7 +51,7 @@ def _add_missing_columns(connection: Connection) -> None:
         for column in table.columns:
             if column.name not in present:
                 definition = CreateColumn(column).compile(connection)
-                connection.execute(DDL(f"ALTER TABLE {table.name} ADD COLUMN {definition}"))
+                connection.exec_driver_sql(f"ALTER TABLE {table.name} ADD COLUMN {definition}")
 
 
 def _fold_names_again(connection: Connection) -> None:

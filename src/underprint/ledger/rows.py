@@ -25,7 +25,8 @@ def select_records(owner: str, **values: object) -> Select[Any]:
 
 def as_record(row: Mapping[Any, Any]) -> Record:
     fields = {name: row[name] for name in FIELDS if name in row}
-    return Record(**fields | {"marked_at": datetime.fromisoformat(row["marked_at"])})
+    fields["marked_at"] = datetime.fromisoformat(fields["marked_at"])
+    return Record(**fields)
 
 
 def as_row(owner: str, record: Record) -> dict[str, Any]:

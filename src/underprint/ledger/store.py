@@ -109,8 +109,10 @@ class RecordStore:
         if after is not None:
             query = query.where(tuple_(marks.c.marked_at, marks.c.id) < _position(after))
         records = self._records(query.order_by(marks.c.marked_at.desc(), marks.c.id.desc()).limit(limit + 1))
-        last = records[limit - 1] if len(records) > limit else None
-        return Page(records[:limit], last and f"{last.id}-{timestamp(last.marked_at).encode().hex()}")
+        if len(records) <= limit:
+            return Page(records, None)
+        last = records[limit - 1]
+        return Page(records[:limit], f"{last.id}-{timestamp(last.marked_at).encode().hex()}")
 
     def records(self, text: str = "", *, recipient: str | None = None) -> Iterator[Record]:
         """Every page of `search`, without holding them all."""
@@ -121,13 +123,15 @@ class RecordStore:
             if (after := page.next) is None:
                 return
 
+    def recipients(self) -> list[str]:
+        """Everybody who is named, in order."""
+        query = select(marks.c.recipient).distinct().where(marks.c.owner == self.owner, marks.c.recipient.is_not(None))
+        return sorted(name for (name,) in self.database.rows(query))
+
     def other_spellings(self, recipient: str) -> list[str]:
         """The other recorded names that have all the words of this one, and so may be the same person's."""
         recipient = checked_recipient(recipient)
-        words = _words(recipient)
-        query = select(marks.c.recipient).distinct().where(marks.c.owner == self.owner, marks.c.recipient != recipient)
-        query = query.where(*(marks.c.recipient_folded.contains(word, autoescape=True) for word in words))
-        return sorted(name for (name,) in self.database.rows(query) if words <= _words(name))
+        return [name for name in self.recipients() if name != recipient and _words(recipient) <= _words(name)]
 
     def erase(self, recipient: str) -> int:
         """Remove a name for good, and count its records. They remain, so that those copies are traced to nobody."""

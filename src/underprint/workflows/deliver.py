@@ -92,10 +92,10 @@ class Delivery:
             if self.into_folders:
                 jobs: Iterable[Job] = plan_copies(self.listing, self.folders)
                 stack.enter_context(locked(self.output, on_wait))
-                check_folders(self.folders, marker.key, marker.ledger, workers)
             else:
                 (source,) = self.listing.roots
                 jobs = [Job(source, self.output, source.name, recipient) for recipient in self.folders]
+            check_folders(self.folders, marker.key, marker.ledger, workers)
             groups = self._grouped(jobs, workers or os.cpu_count() or 1)
             outcomes = _on_ray(marker, groups) if ray else on_every_core(marker.mark_together, groups, workers)
             for group, outcome in stack.enter_context(contextlib.closing(outcomes)):
@@ -105,7 +105,7 @@ class Delivery:
     def copy_other_files(self, marker: Marker, *, private: Iterable[Path] = ()) -> Iterator[OtherFile]:
         """After `run`, copy the sidecars and notes that are safe to send, but never one that is `private`."""
         jobs = plan_copies(self.listing, self.folders, pictures=False)
-        return copy_other_files(jobs, marker, filter(None, self.folders), private)
+        return copy_other_files(jobs, marker, marker.ledger.recipients() if marker.ledger else [], private)
 
     def _grouped(self, jobs: Iterable[Job], workers: int) -> Iterator[tuple[Job, ...]]:
         """Each source's jobs together, split only as far as it takes to give every worker some."""

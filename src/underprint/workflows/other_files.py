@@ -1,6 +1,6 @@
 """Copying sidecars and notes along with a delivery, without letting an unmarked picture or a secret out.
 
-Only what can be looked through is copied: text, and PDFs without pictures. Anything else may hide a picture.
+Only text is copied, since only text can be looked through. Anything else may hide a picture.
 """
 
 from __future__ import annotations
@@ -23,8 +23,7 @@ from underprint.pictures.storage import already_exists
 MAX_BYTES = 32 << 20
 
 _SNIFFED_BYTES = 4096
-_PICTURE_IN_PDF = re.compile(rb"/Subtype\s*/Image|/EmbeddedFile|/Thumb\b|/ColorSpace\s*[^<\s]|/BitsPerComponent")
-_DRAWING = re.compile(r"\A\s*(?:%!PS|P[1-3]\s|/\* XPM)|<svg[\s>]|\\pict\b")
+_DRAWING = re.compile(r"\A\s*(?:%!PS|%PDF|P[1-3]\s|/\* XPM)|<svg[\s>]|\\pict\b")
 # A long run of base 64 or hexadecimal, perhaps wrapped. Short lines end a run, so a list of words makes none.
 _ENCODED = re.compile(r"(?:[\w+/%\\-]{32,}+(?:\s|&#x?\w{1,4};)*+)++", re.ASCII)
 _LONGEST_HARMLESS_RUN = 1000
@@ -73,18 +72,17 @@ def _cleaned(path: Path) -> tuple[bytes, str]:
     start = places.start_of(path, _SNIFFED_BYTES)
     if not start and (start is None or not path.is_file() or path.stat().st_size):
         raise OptionError("it cannot be read as a file")
-    is_pdf = start.startswith(b"%PDF-")
-    if path.stat().st_size > MAX_BYTES or not (is_pdf or text.encoding_of(start)):
+    if path.stat().st_size > MAX_BYTES or not text.encoding_of(start):
         raise OptionError("it may hold an unmarked picture")
     data = places.content_of(path)
-    if b"adobe:ns:meta/" in start and not is_pdf:
+    if b"adobe:ns:meta/" in start:
         data = xmp.without_previews(data)
-    words = data.decode("latin-1") if is_pdf else text.decode(data, errors="replace")
+    words = text.decode(data, errors="replace")
     if looks_like_key(words):
         raise OptionError("it holds a key")
     if _LEDGER_EXPORT.search(words):
         raise OptionError("it holds a ledger's records")
-    opaque = _PICTURE_IN_PDF.search(data) if is_pdf else "\0" in words or _DRAWING.search(words)
+    opaque = "\0" in words or _DRAWING.search(words)
     if opaque or any(len(run[0]) > _LONGEST_HARMLESS_RUN for run in _ENCODED.finditer(words)):
         raise OptionError("it may hold an unmarked picture")
     return data, words.casefold()

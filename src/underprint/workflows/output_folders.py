@@ -45,7 +45,7 @@ class _Occupant:
 @contextlib.contextmanager
 def locked(output: Path, on_wait: Callable[[], object]) -> Iterator[None]:
     """Let this user's runs into `output` take turns, since two at once would both find it empty."""
-    from fasteners import InterProcessLock
+    from fasteners import InterProcessLock  # type: ignore[import-untyped]
 
     name = hashlib.sha256(ascii((str(Path.home()), places.identity(output))).encode()).hexdigest()[:32]
     lock = InterProcessLock(Path(tempfile.gettempdir(), f"underprint-{name}.lock"))
@@ -59,7 +59,7 @@ def locked(output: Path, on_wait: Callable[[], object]) -> Iterator[None]:
 
 
 def check_folders(folders: Mapping[str | None, Path], key: Key, ledger: Ledger | None, workers: int | None) -> None:
-    """Refuse a folder that holds another recipient's copies, or that lies inside another's delivery."""
+    """Refuse a folder that holds another recipient's copies, and a folder or file inside another's delivery."""
     outcomes = on_every_core(functools.partial(_other_holder, key, ledger), _occupants(folders), workers)
     with contextlib.closing(outcomes):
         for occupant, holder in outcomes:
