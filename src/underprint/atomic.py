@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 StrPath = str | os.PathLike[str]
 
-_NO_HARD_LINKS = (errno.EPERM, errno.EOPNOTSUPP, errno.ENOSYS, errno.EINVAL)
+_CANNOT_SYNC = (errno.EINVAL, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS)
 
 
 def write_whole(target: Path, data: bytes, *, replace: bool = False, mode: int = 0o666) -> None:
@@ -57,9 +57,9 @@ def _write_unseen(target: Path, data: bytes, mode: int) -> bool:
         _fill(file, data)
         try:
             os.link(str(file.fileno()), target, src_dir_fd=descriptors)
-        except OSError as error:
-            if error.errno not in (*_NO_HARD_LINKS, errno.EXDEV):
-                raise
+        except FileExistsError:
+            raise
+        except OSError:
             return False
     return True
 
@@ -67,16 +67,24 @@ def _write_unseen(target: Path, data: bytes, mode: int) -> bool:
 def _fill(file: BinaryIO, data: bytes) -> None:
     file.write(data)
     file.flush()
-    os.fsync(file.fileno())
+    try:
+        os.fsync(file.fileno())
+    except OSError as error:
+        if error.errno not in _CANNOT_SYNC:  # as on some network shares
+            raise
 
 
 def _publish_new(temporary: Path, target: Path) -> None:
     """Unlike a rename, a hard link fails if another writer took the name first."""
     try:
         os.link(temporary, target)
-    except OSError as error:
-        if error.errno not in _NO_HARD_LINKS:
-            raise
-        # Memory cards (FAT, exFAT) have no links: claim the name, then move the content in.
+    except FileExistsError:
+        raise
+    except OSError:
+        # Memory cards and shares have no links, and each system has its own error for that. A real fault will recur.
         target.touch(exist_ok=False)
-        temporary.replace(target)
+        try:
+            temporary.replace(target)
+        except OSError:
+            target.unlink()
+            raise

@@ -37,7 +37,7 @@ def tiff(samples, **options):
 def deep(photo, channels):
     """16-bit samples whose low bytes matter."""
     noise = np.random.default_rng(0).integers(0, 256, (*photo.shape[:2], channels), dtype=np.uint16)
-    return (photo[..., [0, 1, 2, 0][:channels]].astype(np.uint16) * 256 + noise).squeeze()
+    return (photo[..., [0, 1, 2, 0][:channels]].astype(np.uint16) * 256 + noise).squeeze().clip(1)
 
 
 @pytest.mark.parametrize("target", WRITTEN)
@@ -214,7 +214,9 @@ def test_further_frames_need_consent(photo, written, format):
     with pytest.raises(PictureError, match="all but the first of its 2"):
         check_losses(picture, picture.format)
     assert "all but the first" in check_losses(picture, picture.format, allow_loss=True)[0]
-    assert error_between(read_for_detection(data, 10**6).colour.mean(), photo.mean()) < 10
+    searched = read_for_detection(data, 10**6)
+    assert error_between(searched.colour.mean(), photo.mean()) < 10
+    assert "only the first of its 2" in searched.caveat
 
 
 @pytest.fixture(scope="module")
@@ -229,9 +231,12 @@ def samples(photo, written, profile):
 @pytest.mark.parametrize("share", [0.02, 0.5, 0.97])
 def test_a_truncated_file_is_refused(samples, format, share):
     data = samples[format][: int(share * len(samples[format]))]
-    for reader in (read, lambda data: read_for_detection(data, 1)):
-        with pytest.raises(PictureError, match="truncated"):
-            reader(data)
+    with pytest.raises(PictureError, match="truncated"):
+        read(data)
+    try:
+        assert "damaged" in read_for_detection(data, 1).caveat
+    except PictureError as error:
+        assert "truncated" in str(error)
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)

@@ -30,7 +30,8 @@ def test_an_unchanged_array_comes_back_the_same(array):
     back = to_same_kind(array, raster, raster.colour.copy())
     assert raster.colour.shape[2] in (1, 3)
     assert back.dtype == array.dtype
-    assert np.array_equal(back, array)
+    visible = ... if raster.alpha is None else raster.alpha > 0
+    assert np.array_equal(back[visible], array[visible])
 
 
 def test_a_usable_array_is_not_copied(photo):

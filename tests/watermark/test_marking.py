@@ -47,15 +47,6 @@ def test_grey_stays_grey(key):
     assert (marked == marked[..., :1]).all()
 
 
-def test_transparent_pixels_stay_as_they_are(photo, key):
-    alpha = np.full(photo.shape[:2], 255, np.uint8)
-    alpha[:, :150] = 0
-    marked = up.mark(np.dstack([photo, alpha]), key, payload=5)
-    assert (marked[:, :150, :3] == photo[:, :150]).all()
-    assert (marked[..., 3] == alpha).all()
-    assert up.detect(np.ascontiguousarray(marked[..., :3]), key).payload == 5
-
-
 @pytest.mark.parametrize(
     "convert",
     [lambda p: p.astype(np.uint16) * 257, lambda p: p / 255, lambda p: p[..., 1], lambda p: p[::-1, ::-1]],

@@ -30,19 +30,20 @@ class Format:
 
 
 _COMMON = ("icc", "exif", "xmp")
+_HDR = ("cicp", "light_level", "mastering_display")
 _FORMATS = (
     Format(
         "JPEG",
         (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"),
         rb"\xff\xd8\xff",
-        (*_COMMON, "photoshop", "comment", "grey", "inks"),
+        (*_COMMON, "photoshop", "comment", "dpi", "gain_map", "grey", "inks"),
         max_side=65500,
     ),
     Format(
         "PNG",
         (".png", ".apng"),
         rb"\x89PNG\r\n\x1a\n",
-        (*_COMMON, "photoshop", "comment", "cicp", "grey", "alpha", "palette", "uint16", "exact"),
+        (*_COMMON, *_HDR, "photoshop", "comment", "png_text", "dpi", "grey", "alpha", "palette", "uint16", "exact"),
         max_side=1_000_000,
     ),
     Format("WEBP", (".webp",), rb"RIFF....WEBP", (*_COMMON, "alpha", "exact"), max_side=16383),
@@ -50,18 +51,28 @@ _FORMATS = (
         "AVIF",
         (".avif",),
         rb"....ftyp(....){0,12}?avi[fs]",
-        (*_COMMON, "cicp", "grey", "alpha", "uint16"),
+        (*_COMMON, *_HDR, "dpi", "grey", "alpha", "uint16"),
         max_side=32768,
+    ),
+    Format(
+        "JXL", (".jxl",), rb"\xff\x0a|\0\0\0\x0cJXL \r\n\x87\n", ("exif", "xmp", "grey", "alpha", "uint16", "exact")
     ),
     Format("HEIC", (".heic", ".heif", ".hif"), rb"....ftyp(hei[cxms]|hev[cx]|m[is]f1)"),
     Format(
         "TIFF",
         (".tif", ".tiff"),
         rb"II[*+]\0|MM\0[*+]",
-        (*_COMMON, "photoshop", "grey", "alpha", "palette", "inks", "uint16", "float32", "exact"),
+        (*_COMMON, "photoshop", "dpi", "grey", "alpha", "palette", "inks", "uint16", "float32", "exact"),
     ),
-    Format("BMP", (".bmp",), rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0", ("icc", "grey", "alpha", "palette", "exact")),
-    Format("GIF", (".gif",), rb"GIF8[79]a", ("icc", "xmp", "comment", "grey", "cutout", "palette"), max_side=65535),
+    Format(
+        "BMP",
+        (".bmp",),
+        rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0",
+        ("icc", "dpi", "grey", "alpha", "palette", "exact"),
+    ),
+    Format(
+        "GIF", (".gif",), rb"GIF8[79]a", ("icc", "xmp", "comment", "dpi", "grey", "cutout", "palette"), max_side=65535
+    ),
 )
 _WRITTEN = {entry.name: entry for entry in _FORMATS if entry.holds}
 
@@ -71,7 +82,7 @@ _RAW_EXTENSIONS = {
 }
 _RAW_SIGNATURE = rb"II\*\0....CR|....ftypcrx |FUJIFILMCCD-RAW|IIR[OS]|MMOR|IIU\0|II....HEAPCCDR|FOVb|\0MRM"
 # Pictures that we do not read. In a folder they are reported rather than passed over, lest they go out unmarked.
-_UNREAD_EXTENSIONS = {".jxl", ".jp2", ".j2k", ".psd", ".exr", ".hdr", ".tga", ".ppm", ".pgm", ".qoi"}
+_UNREAD_EXTENSIONS = {".jp2", ".j2k", ".psd", ".exr", ".hdr", ".tga", ".ppm", ".pgm", ".qoi"}
 _UNREAD_SIGNATURE = rb"\0\0\0\x0cjP  |\xffO\xffQ|8BPS\0|v/1\x01|#\?RADIANCE|qoif\0|P[56]\s\d+\s\d+\s\d+\s"
 
 

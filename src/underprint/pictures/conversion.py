@@ -17,12 +17,22 @@ from underprint.pictures.picture_file import Loss, PictureFile
 from underprint.pictures.pillow_images import to_image
 from underprint.pictures.raster import Raster, quantised, white_level
 
-_METADATA_NAMES = {"exif": "EXIF", "xmp": "XMP", "photoshop": "IPTC and Photoshop data", "comment": "comment"}
+_METADATA_NAMES = {
+    "exif": "EXIF",
+    "xmp": "XMP",
+    "photoshop": "IPTC and Photoshop data",
+    "comment": "comment",
+    "png_text": "PNG text",
+    "gain_map": "HDR gain map",
+    "light_level": "HDR light levels",
+    "mastering_display": "HDR mastering display",
+}
 
 
 def losses_in(picture: PictureFile, format: str) -> list[Loss]:
     """Everything in `picture` that a copy in `format` will lack."""
-    target, raster, metadata = writable(format), picture.raster, picture.metadata
+    target, raster = writable(format), picture.raster
+    metadata = described_for(target, raster, picture.metadata)
     lost = [
         Loss(f"its {name}")
         for field, name in _METADATA_NAMES.items()
@@ -30,10 +40,14 @@ def losses_in(picture: PictureFile, format: str) -> list[Loss]:
     ]
     if target.name != picture.format:
         lost += [Loss(what) for what in getattr(picture.encoding, "extras", ())]
-    if raster.colour.dtype != np.uint8 and raster.colour.dtype.name not in target.holds:
+    is_converted = _needs_srgb(raster, metadata, target)
+    if raster.colour.dtype != np.uint8 and (is_converted or raster.colour.dtype.name not in target.holds):
         lost.append(Loss("its full bit depth"))
-    if _needs_srgb(raster, metadata, target):
-        lost.append(Loss("its CMYK inks" if isinstance(raster.native, Inks) else "its grey profile"))
+    if is_converted:
+        profile = "its grey profile" if metadata.icc_space == b"GRAY" else "its colours beyond sRGB"
+        lost.append(Loss("its CMYK inks" if isinstance(raster.native, Inks) else profile))
+    if metadata.pixel_aspect != 1 and "dpi" not in target.holds:
+        lost.append(Loss("the shape of its pixels, which are not square", serious=True))
     if metadata.needs_cicp and "cicp" not in target.holds:
         lost.append(Loss("its HDR or wide-gamut colour space", serious=True))
     if _loses_transparency(raster, target):
@@ -50,9 +64,16 @@ def check_losses(picture: PictureFile, format: str, allow_loss: bool = False) ->
     return [loss.what for loss in losses]
 
 
-def fitted(raster: Raster, metadata: Metadata, target: Format) -> tuple[Raster, Metadata]:
+def described_for(target: Format, raster: Raster, metadata: Metadata) -> Metadata:
+    """`metadata` with its colour space said in a way that `target` has, if there is one."""
+    if metadata.cicp and "cicp" in target.holds:
+        return metadata
+    return metadata.with_profile(grey=raster.colour.shape[2] == 1)
+
+
+def fitted(raster: Raster, metadata: Metadata, target: Format, *, exact: bool = False) -> tuple[Raster, Metadata]:
     """The nearest picture that `target` can hold."""
-    if _needs_srgb(raster, metadata, target):
+    if not exact and _needs_srgb(raster, metadata, target):
         raster, metadata = _in_srgb(raster, metadata.icc), replace(metadata, icc=b"")
     if "alpha" not in target.holds and "cutout" not in target.holds:
         raster = on_white(raster)
@@ -66,13 +87,15 @@ def fitted(raster: Raster, metadata: Metadata, target: Format) -> tuple[Raster, 
 
 def in_srgb(picture: PictureFile) -> Raster:
     """Pixels that need no profile to look right. One that cannot be applied is ignored, as viewers ignore it."""
-    raster, profile = picture.raster, picture.metadata.icc
+    raster = picture.raster
+    metadata = picture.metadata.with_profile(grey=raster.colour.shape[2] == 1)
+    profile = metadata.icc
     if not profile:
         return raster
     from PIL import ImageCms
 
     try:
-        if picture.metadata.icc_space == b"RGB " and _is_srgb(profile):
+        if metadata.icc_space == b"RGB " and _is_srgb(profile):
             return raster
         converted = _in_srgb(raster, profile)
     except (OSError, ImageCms.PyCMSError):
@@ -89,7 +112,9 @@ def _is_srgb(profile: bytes) -> bool:
 def _needs_srgb(raster: Raster, metadata: Metadata, target: Format) -> bool:
     if isinstance(raster.native, Inks):
         return "inks" not in target.holds
-    return raster.colour.shape[2] == 1 and metadata.icc_space == b"GRAY" and "grey" not in target.holds
+    if raster.colour.shape[2] == 1:
+        return metadata.icc_space == b"GRAY" and not {"grey", "icc"} <= set(target.holds)
+    return metadata.icc_space == b"RGB " and "icc" not in target.holds and not _is_srgb(metadata.icc)
 
 
 def _loses_transparency(raster: Raster, target: Format) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,30 +13,46 @@ from underprint.atomic import StrPath
 from underprint.errors import PictureError
 from underprint.keys.line import looks_like_key
 from underprint.pictures.catalogue import SIGNATURE_BYTES, Format, identify, writable
-from underprint.pictures.conversion import fitted
-from underprint.pictures.orientation import inverse, turned
-from underprint.pictures.picture_file import PREVIEWS, DecodeOptions, EncodeOptions, PictureFile
+from underprint.pictures.conversion import described_for, fitted
+from underprint.pictures.limits import MAX_METADATA_BYTES, too_many
+from underprint.pictures.orientation import inverse, swaps_sides, turned
+from underprint.pictures.picture_file import PREVIEWS, SIGNATURE, DecodeOptions, EncodeOptions, PictureFile, damaged
 from underprint.pictures.raster import MAX_PIXELS, Pixels, Raster, to_depth
+from underprint.pictures.transparency import without_hidden_pixels
 
 Source = StrPath | bytes
+
+MAX_GROWTH = 1.25
+_DAMAGED = "the file is damaged, so only a part was searched"
 
 
 def read(source: Source, *, max_pixels: int = MAX_PIXELS) -> PictureFile:
     """Decode a file, given by its path or as its bytes. The raster is upright, and the metadata has no previews."""
     with _opened(source) as (format, data):
         stored: PictureFile = format.codec.decode(data, DecodeOptions(max_pixels))
-        metadata = stored.metadata.without_previews()
-    losses = stored.losses if metadata == stored.metadata else [*stored.losses, PREVIEWS]
+        if stored.damaged:
+            raise damaged()
+        if stored.metadata.size > MAX_METADATA_BYTES:
+            raise too_many("bytes of metadata", MAX_METADATA_BYTES)
+        unsigned = stored.metadata.without_credentials()
+        metadata = unsigned.without_previews()
+    losses = stored.losses + [SIGNATURE] * (unsigned != stored.metadata) + [PREVIEWS] * (metadata != unsigned)
     raster = turned(stored.raster, stored.orientation)
     return replace(stored, raster=raster, metadata=metadata, losses=list(dict.fromkeys(losses)), data=data)
 
 
 def read_for_detection(source: Source, min_pixels: int, *, max_pixels: int = MAX_PIXELS) -> Raster:
-    """Decode an upright raster as cheaply as possible: perhaps luma only, and reduced to no fewer than `min_pixels`."""
+    """Decode an upright raster as cheaply as possible: perhaps luma only, and reduced to no fewer than `min_pixels`.
+
+    Of a damaged file it gives what decodes, and of several frames the first. The raster's `caveat` then says so.
+    """
     with _opened(source) as (format, data):
-        codec, options = format.codec, DecodeOptions(max_pixels)
-        stored = codec.decode_luma(data, min_pixels, options) if format.name == "JPEG" else codec.decode(data, options)
-    return turned(stored.raster, stored.orientation)
+        codec, options = format.codec, DecodeOptions(max_pixels, salvage=True)
+        stored: PictureFile = (
+            codec.decode_luma(data, min_pixels, options) if format.name == "JPEG" else codec.decode(data, options)
+        )
+    caveats = [_DAMAGED] * stored.damaged + [loss.unsearched for loss in stored.losses if loss.unsearched]
+    return replace(turned(stored.raster, stored.orientation), caveat=", and ".join(caveats) or None)
 
 
 def encode(picture: PictureFile | None, new_colour: Pixels, format: str, *, exact: bool = False) -> bytes:
@@ -57,13 +74,20 @@ def encode(picture: PictureFile | None, new_colour: Pixels, format: str, *, exac
     _check_fits(raster.colour, target, exact)
     same_format = target.name == picture.format
     with _explained(f"cannot write the picture as {target.name}"):
+        if not exact:
+            raster = without_hidden_pixels(raster)
         if same_format and target.name == "JPEG":
             # Stored as before, it keeps its block grid, its gain map's alignment and the regions in its metadata.
             raster = turned(raster, inverse(picture.orientation))
         else:
-            metadata = metadata.upright(*raster.colour.shape[:2]).without_gain_map()
-        options = EncodeOptions(picture.encoding if same_format else None, exact)
-        return bytes(target.codec.encode(*fitted(raster, metadata, target), options))
+            metadata = metadata.upright(*raster.colour.shape[:2], sides_swapped=swaps_sides(picture.orientation))
+            if "gain_map" not in target.holds:
+                metadata = metadata.without_gain_map()
+        if not same_format:
+            metadata = described_for(target, raster, metadata)
+        budget = MAX_GROWTH * len(picture.data) if picture.lossy and picture.format else math.inf
+        options = EncodeOptions(picture.encoding if same_format else None, exact, budget, picture.raster.colour)
+        return bytes(target.codec.encode(*fitted(raster, metadata, target, exact=exact), options))
 
 
 def _check_fits(colour: Pixels, target: Format, exact: bool) -> None:

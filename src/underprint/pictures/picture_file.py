@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
 from underprint.errors import PictureError
 from underprint.pictures.metadata import Metadata
-from underprint.pictures.raster import MAX_PIXELS, Raster
+from underprint.pictures.raster import MAX_PIXELS, Pixels, Raster
 
 
 @dataclass(frozen=True)
 class Loss:
-    """Something in a file that its marked copy will lack. A `serious` loss needs the user's consent."""
+    """Something in a file that its marked copy will lack. A `serious` loss needs the user's consent.
+
+    `unsearched` says in other words that detection does not see it either.
+    """
 
     what: str
     serious: bool = False
+    unsearched: str = ""
 
 
 PREVIEWS = Loss("embedded previews, which show the picture unmarked")
@@ -24,7 +29,8 @@ VIDEO = Loss("its motion-photo video", serious=True)
 
 
 def lost_frames(count: int, name: str = "frames") -> list[Loss]:
-    return [Loss(f"all but the first of its {count} {name}", serious=True)] if count > 1 else []
+    unsearched = f"only the first of its {count} {name} was searched"
+    return [Loss(f"all but the first of its {count} {name}", True, unsearched)] if count > 1 else []
 
 
 def lost_low_depth(bits: int) -> list[Loss]:
@@ -33,6 +39,10 @@ def lost_low_depth(bits: int) -> list[Loss]:
 
 def lost_private_data(what: str) -> Loss:
     return Loss(f"{what}, which may hold an unmarked copy")
+
+
+def damaged() -> PictureError:
+    return PictureError("the file is damaged or truncated: a part of the picture is missing; copy or download it again")
 
 
 def truncated() -> PictureError:
@@ -51,6 +61,8 @@ class PictureFile:
         orientation: the EXIF orientation under which the file stores its pixels.
         encoding: the format module's own record of how the file was written.
         data: the file's own bytes.
+        lossy: whether its compression is lossy, so that its size bounds that of a lossy copy.
+        damaged: whether a part of it is zeroed or missing.
     """
 
     raster: Raster
@@ -60,6 +72,8 @@ class PictureFile:
     orientation: int = 1
     encoding: Any = field(default=None, repr=False)
     data: bytes = field(default=b"", repr=False)
+    lossy: bool = False
+    damaged: bool = False
 
 
 @dataclass(frozen=True)
@@ -68,9 +82,11 @@ class DecodeOptions:
 
     Attributes:
         max_pixels: the limit on a picture's size, from which the limits on other work follow.
+        salvage: whether to decode what is left of a damaged file.
     """
 
     max_pixels: int = MAX_PIXELS
+    salvage: bool = False
 
 
 @dataclass(frozen=True)
@@ -80,7 +96,11 @@ class EncodeOptions:
     Attributes:
         encoding: the source's `PictureFile.encoding`, if it was in this same format.
         exact: whether every sample must come back unchanged.
+        budget: the size in bytes that a lossy file should stay within.
+        before: the pixels before they were changed, if known; the change must survive.
     """
 
     encoding: Any = None
     exact: bool = False
+    budget: float = math.inf
+    before: Pixels | None = None

@@ -36,6 +36,7 @@ class Raster:
         native: the inks or palette behind `colour`, if any.
         reduced_from: the file's own (height, width), if `colour` was decoded at a smaller size.
         caveat: why this is less than the file holds, in words for the user; only `read_for_detection` sets it.
+        hides_nothing: whether the source's pixels under full transparency are gone already.
     """
 
     colour: Pixels = field(repr=False)
@@ -43,6 +44,7 @@ class Raster:
     native: Native | None = field(default=None, repr=False)
     reduced_from: tuple[int, int] | None = None
     caveat: str | None = None
+    hides_nothing: bool = False
 
     @property
     def full_size(self) -> tuple[int, int]:
@@ -68,11 +70,13 @@ class Raster:
         if new_colour.shape != self.colour.shape:
             raise PictureError(f"the new pixels have the shape {new_colour.shape}, not {self.colour.shape}")
         new_colour = to_depth(new_colour, self.colour.dtype)
-        return Raster(new_colour, self.alpha, self.native and self.native.recoloured(self.colour, new_colour))
+        native = self.native and self.native.recoloured(self.colour, new_colour)
+        return Raster(new_colour, self.alpha, native, hides_nothing=self.hides_nothing)
 
     def at_depth(self, dtype: DTypeLike) -> Raster:
         """Colour and alpha as `dtype`, without inks or palette."""
-        return Raster(to_depth(self.colour, dtype), None if self.alpha is None else to_depth(self.alpha, dtype))
+        alpha = None if self.alpha is None else to_depth(self.alpha, dtype)
+        return Raster(to_depth(self.colour, dtype), alpha, hides_nothing=self.hides_nothing)
 
 
 def white_level(dtype: DTypeLike) -> int:

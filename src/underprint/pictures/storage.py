@@ -9,8 +9,13 @@ from pathlib import Path
 
 from underprint.atomic import StrPath, write_whole
 from underprint.errors import DiskFullError, PictureError
+from underprint.keys.line import looks_like_key
+from underprint.pictures.catalogue import is_picture
 
-_IRREPLACEABLE = (b"underprint1-", b"SQLite format 3")
+_DATABASE = b"SQLite format 3"
+_SEARCHED_BYTES = 1 << 16
+# What editors and mail put between a key's letters: byte-order marks, the zeros of UTF-16, line breaks, quoting.
+_BETWEEN_LETTERS = bytes([*range(ord("!")), *range(127, 256)]) + b">"
 
 
 def check_destination(path: StrPath, force: bool = False, *, sources: Iterable[StrPath] = ()) -> None:
@@ -52,7 +57,10 @@ def write_atomic(path: StrPath, data: bytes, force: bool = False) -> None:
 
 def _is_irreplaceable(target: Path) -> bool:
     with target.open("rb") as file:
-        return file.read(16).startswith(_IRREPLACEABLE)
+        start = file.read(_SEARCHED_BYTES)
+    if start.startswith(_DATABASE):
+        return True
+    return not is_picture(start) and looks_like_key(start.translate(None, _BETWEEN_LETTERS).decode())
 
 
 def already_exists(target: Path) -> PictureError:

@@ -9,16 +9,32 @@ import numpy as np
 
 from underprint.pictures.inks import Inks
 from underprint.pictures.palette import Palette
-from underprint.pictures.raster import Pixels, Raster, quantised
+from underprint.pictures.raster import Pixels, Raster, quantised, white_level
 
 _BORDER = 8
 
 
 def without_hidden_pixels(raster: Raster) -> Raster:
-    """`raster` with nothing of its own where its alpha is 0. It looks the same on any background."""
-    if raster.alpha is None or raster.alpha.all():
+    """`raster` with nothing of its own where its alpha is 0. It looks the same on any background.
+
+    This is done only once, so what is put there afterwards, such as a part of a secret, stays.
+    """
+    if raster.alpha is None or raster.hides_nothing or raster.alpha.all():
         return raster
-    visible = raster.alpha > 0
+    return replace(_showing_only(raster, raster.alpha > 0), hides_nothing=True)
+
+
+def unpremultiplied(colour: Pixels, alpha: Pixels) -> Pixels:
+    return quantised(colour / np.maximum(opacity(alpha), 1e-6), colour.dtype)
+
+
+def opacity(alpha: Pixels) -> Pixels:
+    """H x W x 1, in 0..1."""
+    share: Pixels = alpha[..., None] / np.float32(white_level(alpha.dtype))
+    return share
+
+
+def _showing_only(raster: Raster, visible: Pixels) -> Raster:
     if isinstance(raster.native, Palette):
         native = raster.native.showing_only(visible)
         return replace(raster, colour=native.entries[:, :3][native.indices], native=native)

@@ -1,71 +1,99 @@
-"""AVIF. Pillow reads the metadata; it would reduce the pixels to 8 bits."""
+"""AVIF. imagecodecs codes the pixels at any depth, but knows no metadata, crop or rotation."""
 
 from __future__ import annotations
 
-import io
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import imagecodecs
 import numpy as np
-from PIL import AvifImagePlugin
 
-from underprint.pictures.formats.avif_metadata import with_metadata
+from underprint.pictures.boxes import Box
+from underprint.pictures.formats import heif_metadata
 from underprint.pictures.formats.heif_boxes import Container
-from underprint.pictures.metadata import Metadata, exif
-from underprint.pictures.picture_file import DecodeOptions, EncodeOptions, PictureFile, lost_frames
-from underprint.pictures.raster import Raster, check_size, from_bits, to_bits
+from underprint.pictures.formats.heif_coding import picture_alone
+from underprint.pictures.metadata import Metadata
+from underprint.pictures.picture_file import DecodeOptions, EncodeOptions, PictureFile
+from underprint.pictures.raster import Pixels, Raster, from_bits, to_bits
+from underprint.pictures.size_bound import best_within
 
-_QUALITY, _LOSSLESS_QUALITY, _SPEED = 88, 100, 8
+_QUALITIES, _LOSSLESS_QUALITY, _SPEED = range(30, 89, 2), 100, 8
 _SRGB = (1, 13)
 _UNSPECIFIED = (2, 2)
-_IDENTITY_MATRIX, _BT601_MATRIX = 0, 6
+_IDENTITY_MATRIX, _BT601_MATRIX, _KEPT_MATRICES = 0, 6, (1, 5, 6, 9)
+_CHROMA = {0: "444", 8: "422", 12: "420"}
+_BRANDS = b"avifmif1miaf"
+# What an HDR picture says of the light that it is meant to be seen in, and of the colours that it holds.
+_VIEWING = (b"amve", b"cclv", b"reve", b"ndwt")
 
 
 @dataclass(frozen=True)
 class Encoding:
     bits: int = 12
-    lossless: bool = False
+    matrix: int = _BT601_MATRIX
+    chroma: str = "444"
+    properties: list[Box] = field(default_factory=list)
+
+    @property
+    def extras(self) -> list[str]:
+        return ["its HDR viewing conditions"] if self.properties else []
 
 
 def decode(data: bytes, options: DecodeOptions) -> PictureFile:
     container = Container.parse(data)
-    check_size(*container.size, options.max_pixels)
-    image = AvifImagePlugin.AvifImageFile(io.BytesIO(data))
-    codes = container.colour_codes
-    metadata = Metadata(
-        icc=image.info.get("icc_profile", b""),
-        exif=image.info.get("exif", b"").removeprefix(exif.PREFIX),
-        xmp=image.info.get("xmp", b""),
-        cicp=codes[:2] if codes else None,
+    picture = container.items[container.primary]
+    alone, damaged = picture_alone(container, container.primary, b"av01", options)
+    flags = heif_metadata.coding_property(container, b"av1C")[2]
+    bits = 8 if not flags & 0x40 else 12 if flags & 0x20 else 10
+    samples = heif_metadata.cropped(_samples(alone.to_bytes(_BRANDS), bits), picture)
+    matrix = (heif_metadata.colour_codes(container) or (*_UNSPECIFIED, _BT601_MATRIX))[2]
+    encoding = Encoding(
+        bits,
+        matrix if matrix in (_IDENTITY_MATRIX, *_KEPT_MATRICES) else _BT601_MATRIX,
+        _CHROMA.get(flags & 12, "444"),
+        [box for box in picture.properties if box[0] in _VIEWING],
     )
-    # Asked for one frame of several, imagecodecs writes them all into that one's buffer.
-    samples = imagecodecs.avif_decode(data) if image.n_frames == 1 else np.asarray(image)
-    bits = 8 if samples.dtype == np.uint8 else _deep_bits(container)
-    losses = lost_frames(image.n_frames) + container.losses()
-    encoding = Encoding(bits, lossless=codes is not None and codes[2] == _IDENTITY_MATRIX)
-    # Pillow has put the container's rotation, which is the one that counts, into the EXIF.
-    orientation = exif.orientation(metadata.exif)
-    return PictureFile(Raster.from_channels(from_bits(samples, bits)), "AVIF", metadata, losses, orientation, encoding)
+    return PictureFile(
+        Raster.from_channels(samples),
+        "AVIF",
+        heif_metadata.read(container),
+        heif_metadata.losses(container),
+        heif_metadata.orientation(picture),
+        encoding,
+        lossy=matrix != _IDENTITY_MATRIX,
+        damaged=damaged,
+    )
 
 
 def encode(raster: Raster, metadata: Metadata, options: EncodeOptions) -> bytes:
-    encoding: Encoding = options.encoding or Encoding()
-    samples = np.ascontiguousarray(raster.channels())
-    bits = 8 if samples.dtype == np.uint8 else encoding.bits
+    # A source that sets a bound on size has most likely halved its chroma already.
+    encoding: Encoding = options.encoding or Encoding(chroma="444" if options.budget == np.inf else "420")
+    bits = 8 if raster.colour.dtype == np.uint8 else encoding.bits
     primaries, transfer = metadata.cicp or (_UNSPECIFIED if metadata.icc else _SRGB)
-    data = imagecodecs.avif_encode(
-        samples if bits == 8 else to_bits(samples, bits),
-        _LOSSLESS_QUALITY if encoding.lossless else _QUALITY,
-        speed=_SPEED,
-        bitspersample=bits,
-        primaries=primaries,
-        transfer=transfer,
-        matrix=_IDENTITY_MATRIX if encoding.lossless else _BT601_MATRIX,
+
+    def at_quality(part: Raster, quality: int) -> bytes:
+        samples = np.ascontiguousarray(part.channels())
+        data = imagecodecs.avif_encode(
+            samples if bits == 8 else to_bits(samples, bits),
+            quality,
+            speed=_SPEED,
+            bitspersample=bits,
+            pixelformat=encoding.chroma if part.colour.shape[2] == 3 else None,
+            primaries=primaries,
+            transfer=transfer,
+            matrix=encoding.matrix,
+        )
+        container = Container.parse(bytes(data))
+        if part is raster:
+            container.items[container.primary].properties += encoding.properties
+            heif_metadata.add(container, metadata)
+        return container.to_bytes(_BRANDS)
+
+    if encoding.matrix == _IDENTITY_MATRIX:
+        return at_quality(raster, _LOSSLESS_QUALITY)
+    return best_within(
+        options.budget, raster, options.before, _QUALITIES, at_quality, lambda data: _samples(data, bits), metadata.size
     )
-    return with_metadata(bytes(data), metadata)
 
 
-def _deep_bits(container: Container) -> int:
-    # A grid of tiles has no coding of its own, but its tiles come first.
-    coding = next(content for kind, content in container.primary_properties + container.properties if kind == b"av1C")
-    return 12 if coding[2] & 0x20 else 10
+def _samples(data: bytes, bits: int) -> Pixels:
+    return from_bits(imagecodecs.avif_decode(data), bits)

@@ -6,11 +6,13 @@ import io
 import struct
 from dataclasses import replace
 
+import numpy as np
 from PIL import BmpImagePlugin
 
 from underprint.errors import PictureError
+from underprint.pictures import colour
 from underprint.pictures.metadata import Metadata
-from underprint.pictures.picture_file import DecodeOptions, EncodeOptions, PictureFile, lost_low_depth
+from underprint.pictures.picture_file import DecodeOptions, EncodeOptions, Loss, PictureFile, lost_low_depth
 from underprint.pictures.pillow_images import from_image, saved
 from underprint.pictures.raster import Raster, check_size
 
@@ -18,7 +20,8 @@ _FILE_HEADER, _CORE_HEADER, _OLD_HEADER, _V5_HEADER = 14, 12, 40, 124
 # What BITMAPV5HEADER adds: four channel masks, the colour space, calibration, intent, and the profile's place and size.
 _V5_FIELDS = struct.Struct("<4I4s48xIII4x")
 _MASKS = (0x00FF0000, 0x0000FF00, 0x000000FF, 0xFF000000)
-_EMBEDDED, _SRGB = b"DEBM", b"BGRs"
+_V4_HEADER, _SPACE = 108, 70
+_EMBEDDED, _LINKED, _CALIBRATED, _SRGB = b"DEBM", b"KNIL", bytes(4), b"BGRs"
 _BIT_FIELDS, _PERCEPTUAL = 3, 4
 
 
@@ -29,11 +32,28 @@ def decode(data: bytes, options: DecodeOptions) -> PictureFile:
     if header_size == _V5_HEADER:
         *_, space, _, start, length = _V5_FIELDS.unpack_from(data, _FILE_HEADER + _OLD_HEADER)
         profile = data[_FILE_HEADER + start :][:length] if space == _EMBEDDED else b""
-    dpi = image.info.get("dpi")
-    metadata = Metadata(icc=profile, dpi=dpi if dpi and min(dpi) > 0 else None)
-    return PictureFile(
-        from_image(image), "BMP", metadata, lost_low_depth(data[24 if header_size == _CORE_HEADER else 28])
-    )
+    raster, dpi = from_image(image), image.info.get("dpi")
+    space = data[_SPACE : _SPACE + 4] if header_size >= _V4_HEADER else _SRGB
+    implied = _calibration(data, grey=raster.colour.shape[2] == 1) if space == _CALIBRATED else b""
+    metadata = Metadata(icc=profile or implied, dpi=dpi if dpi and min(dpi) > 0 else None)
+    losses = lost_low_depth(data[24 if header_size == _CORE_HEADER else 28])
+    if space == _LINKED:
+        losses.append(Loss("its colour profile, which is in another file", serious=True))
+    return PictureFile(raster, "BMP", metadata, losses)
+
+
+def _calibration(data: bytes, *, grey: bool) -> bytes:
+    """The profile for the header's primaries, which are X, Y and Z, and its gamma."""
+    *ends, _, gamma, _ = struct.unpack_from("<9i3I", data, _SPACE + 4)
+    primaries = np.reshape(ends, (3, 3)).astype(float)
+    points = np.vstack([primaries.sum(axis=0), primaries])
+    if not gamma or points.sum(axis=1).min() <= 0:
+        return b""
+    chromaticities = (points[:, :2] / points.sum(axis=1, keepdims=True)).ravel().tolist()
+    # Many writers give x, y and z instead, which tell nothing of white.
+    if np.allclose(primaries.sum(axis=1), 2**30, rtol=0.01):
+        chromaticities[:2] = colour.SRGB[:2]
+    return colour.profile_for(chromaticities, gamma / 2**16, grey=grey)
 
 
 def encode(raster: Raster, metadata: Metadata, options: EncodeOptions) -> bytes:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import io
+import re
 import struct
 from collections.abc import Iterator
 
 import numpy as np
 from PIL import GifImagePlugin, Image
 
-from underprint.pictures.metadata import Metadata
+from underprint.pictures.limits import counted
+from underprint.pictures.metadata import Metadata, dpi_for_aspect
 from underprint.pictures.palette import Palette
 from underprint.pictures.picture_file import (
     SIGNATURE,
@@ -23,6 +25,8 @@ from underprint.pictures.pillow_images import from_image, saved, to_image
 from underprint.pictures.raster import Raster, check_size
 
 _FRAME, _EXTENSION, _END = b",", b"!", b";"
+_CONTROL, _COMMENT = b"!\xf9", b"!\xfe"
+_BLOCK_START = re.compile(b"[,!;]")
 _APPLICATION = b"!\xff\x0b"
 _XMP, _ICC, _C2PA = _APPLICATION + b"XMP DataXMP", _APPLICATION + b"ICCRGBG1012", _APPLICATION + b"C2PA_GIF"
 # XMP is stored unsplit; wherever a reader's jumps land in this ramp, it leads them to the end.
@@ -32,12 +36,19 @@ _XMP_RAMP = bytes([1, *range(255, -1, -1), 0])
 def decode(data: bytes, options: DecodeOptions) -> PictureFile:
     width, height = struct.unpack_from("<HH", data, 6)
     check_size(height, width, options.max_pixels)
-    blocks = list(_blocks(data))
-    image = GifImagePlugin.GifImageFile(io.BytesIO(data))
+    blocks = list(counted(_blocks(data), "blocks"))
+    first = next((number for number, block in enumerate(blocks) if block.startswith(_FRAME)), None)
+    if first is None:
+        raise truncated()
+    # Pillow gets only the first frame, since its time grows with the square of a comment's length.
+    control = [block for block in blocks[:first] if block.startswith(_CONTROL)][-1:]
+    bare = b"".join([data[: _first_block(data)], *control, blocks[first], _END])
+    image = GifImagePlugin.GifImageFile(io.BytesIO(bare))
     metadata = Metadata(
         icc=b"".join(b"".join(_pieces(block, len(_ICC))) for block in blocks if block.startswith(_ICC)),
         xmp=next((block[len(_XMP) : -len(_XMP_RAMP)] for block in blocks if block.startswith(_XMP)), b""),
-        comment=image.info.get("comment", b""),
+        comment=b"\n".join(b"".join(_pieces(block, 2)) for block in blocks if block.startswith(_COMMENT)),
+        dpi=dpi_for_aspect(data[12] + 15, 64) if data[12] else None,
     )
     losses = lost_frames(sum(block.startswith(_FRAME) for block in blocks))
     losses += [SIGNATURE for block in blocks if block.startswith(_C2PA)]
@@ -56,7 +67,8 @@ def encode(raster: Raster, metadata: Metadata, options: EncodeOptions) -> bytes:
     if metadata.xmp:
         blocks += _XMP + metadata.whole_xmp.replace(b"\0", b"") + _XMP_RAMP
     start = _first_block(data)
-    return b"GIF89a" + data[6:start] + blocks + data[start:]
+    aspect = 0 if metadata.pixel_aspect == 1 else min(max(round(64 * metadata.pixel_aspect) - 15, 1), 255)
+    return b"GIF89a" + data[6:12] + bytes([aspect]) + data[13:start] + blocks + data[start:]
 
 
 def _with_new_palette(raster: Raster) -> Raster:
@@ -80,10 +92,8 @@ def _first_block(data: bytes) -> int:
 
 def _blocks(data: bytes) -> Iterator[bytes]:
     start = _first_block(data)
-    while (kind := data[start : start + 1]) not in (_END, b""):
-        if kind not in (_FRAME, _EXTENSION):
-            start += 1
-            continue
+    while (found := _BLOCK_START.search(data, start)) and (kind := found[0]) != _END:
+        start = found.start()
         pieces = start + 2 if kind == _EXTENSION else start + 11 + _colour_table_bytes(data[start + 9])
         end = pieces + sum(1 + len(piece) for piece in _pieces(data, pieces)) + 1
         yield data[start:end]

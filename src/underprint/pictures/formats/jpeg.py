@@ -7,20 +7,25 @@ import math
 import struct
 from dataclasses import dataclass, field, replace
 
+import numpy as np
 from PIL import JpegImagePlugin
 
 from underprint.errors import PictureError
+from underprint.pictures import colour
 from underprint.pictures.formats import jpeg_coding, jpeg_metadata, jpeg_stream, jpeg_trailer
-from underprint.pictures.formats.jpeg_stream import START, Segment, Stream
+from underprint.pictures.formats.jpeg_damage import is_damaged
+from underprint.pictures.formats.jpeg_stream import MAX_SCANS, START, Segment, Stream
 from underprint.pictures.inks import Inks
+from underprint.pictures.limits import too_many
 from underprint.pictures.metadata import Metadata, exif, xmp
 from underprint.pictures.picture_file import DecodeOptions, EncodeOptions, PictureFile, truncated
-from underprint.pictures.pillow_images import from_image, to_image
-from underprint.pictures.raster import Raster, check_size
-
-MAX_GROWTH = 1.25
+from underprint.pictures.pillow_images import to_image
+from underprint.pictures.raster import Pixels, Raster, check_size
+from underprint.pictures.size_bound import best_within
 
 _LOSSY_FRAMES = (0xC0, 0xC1, 0xC2, 0xC9, 0xCA)
+_END = b"\xff\xd9"
+_QUALITIES = range(70, jpeg_coding.NEW_QUALITY + 1)
 
 
 @dataclass(frozen=True)
@@ -28,83 +33,124 @@ class Encoding:
     """How a JPEG was written, and what it holds that only a JPEG can."""
 
     settings: jpeg_coding.Settings = field(default_factory=jpeg_coding.Settings)
-    budget: float = math.inf
     has_jfif: bool = True
     segments: list[Segment] = field(default_factory=list)
-    gain_map: bytes = b""
 
     @property
     def extras(self) -> list[str]:
-        return ["its HDR gain map"] if self.gain_map else ["its vendor data"] if self.segments else []
+        is_vendors = (not segment.content.startswith(jpeg_metadata.ISO_GAIN_MAP[1]) for segment in self.segments)
+        return ["its vendor data"] if any(is_vendors) else []
 
 
 def decode(data: bytes, options: DecodeOptions) -> PictureFile:
-    stream = _checked_stream(data, options)
-    bare = _without_metadata(data, stream)
-    image = JpegImagePlugin.JpegImageFile(io.BytesIO(bare))
-    settings = jpeg_coding.Settings.of(image)
-    if image.mode == "RGB":
+    stream = checked_stream(data, options)
+    image = _opened(_without_metadata(data, stream))
+
+    def decoded(content: bytes) -> Pixels:
+        bare = _without_metadata(content, stream, len(content) - len(data))
+        if image.mode != "RGB":
+            return np.atleast_3d(np.asarray(_opened(bare)))
         import imagecodecs
 
-        # Straight into an array: by way of Pillow there would be three copies.
-        raster = Raster(imagecodecs.jpeg8_decode(bare))
-    else:
-        raster = from_image(image)
+        return imagecodecs.jpeg8_decode(bare)  # by way of Pillow there would be three copies
 
+    pixels = decoded(data)
     segments, losses = jpeg_metadata.vendor_segments(stream)
-    gain_map, trailer_losses = jpeg_trailer.read(stream, data[stream.end :])
+    gain_map, trailer_losses = jpeg_trailer.read(stream, data)
     if gain_map:
         kind = jpeg_metadata.ISO_GAIN_MAP
         segments += [jpeg_metadata.segment(kind, content) for content in stream.contents(*kind)]
     metadata = jpeg_metadata.read(stream)
     metadata = replace(metadata, xmp=xmp.without_attachments(metadata.xmp, keep_gain_map=bool(gain_map)))
-    has_jfif = bool(stream.contents(*jpeg_metadata.JFIF))
-    encoding = Encoding(settings, MAX_GROWTH * len(data), has_jfif, segments, gain_map)
-    return PictureFile(raster, "JPEG", metadata, losses + trailer_losses, exif.orientation(metadata.exif), encoding)
+    if image.mode == "RGB" and not metadata.icc and exif.is_adobe_rgb(metadata.exif):
+        metadata = replace(metadata, implied_icc=colour.profile_for(colour.ADOBE_RGB, colour.ADOBE_GAMMA))
+    return PictureFile(
+        _raster(pixels),
+        "JPEG",
+        replace(metadata, gain_map=gain_map),
+        losses + trailer_losses,
+        exif.orientation(metadata.exif),
+        Encoding(jpeg_coding.Settings.of(image), bool(stream.contents(*jpeg_metadata.JFIF)), segments),
+        lossy=True,
+        damaged=is_damaged(data, stream, pixels, decoded, thorough=True),
+    )
 
 
 def decode_luma(data: bytes, min_pixels: int, options: DecodeOptions) -> PictureFile:
     """Only the pixels and orientation; libjpeg skips the chroma, and scales by up to 8 for next to nothing."""
-    stream = _checked_stream(data, options)
-    image = JpegImagePlugin.JpegImageFile(io.BytesIO(_without_metadata(data, stream)))
-    width, height = image.size
+    stream = checked_stream(data, options)
+    assert stream.frame is not None
+    height, width = struct.unpack_from(">xHH", stream.frame.content)
     reduction = next((r for r in (8, 4, 2) if (width // r) * (height // r) >= max(min_pixels, 1)), 1)
-    image.draft("L", (width // reduction, height // reduction))
-    raster = replace(from_image(image), reduced_from=(height, width) if image.size != (width, height) else None)
-    return PictureFile(raster, "JPEG", orientation=exif.orientation(b"".join(stream.contents(*jpeg_metadata.EXIF))))
+
+    def decoded(content: bytes) -> Pixels:
+        image = _opened(_without_metadata(content, stream, len(content) - len(data)))
+        image.draft("L", (width // reduction, height // reduction))
+        return np.atleast_3d(np.asarray(image))
+
+    pixels = decoded(data)
+    return PictureFile(
+        replace(_raster(pixels), reduced_from=(height, width) if pixels.shape[:2] != (height, width) else None),
+        "JPEG",
+        losses=jpeg_trailer.lost_views(stream),
+        orientation=exif.orientation(b"".join(stream.contents(*jpeg_metadata.EXIF))),
+        damaged=is_damaged(data, stream, pixels, decoded, thorough=False),
+    )
 
 
 def encode(raster: Raster, metadata: Metadata, options: EncodeOptions) -> bytes:
     encoding: Encoding = options.encoding or Encoding()
-    segments = jpeg_metadata.write(metadata) + encoding.segments
+    segments, gain_map = jpeg_metadata.write(metadata) + encoding.segments, metadata.gain_map
     # JFIF would tell some readers that four components are not inks.
     if encoding.has_jfif and not isinstance(raster.native, Inks):
         segments.insert(0, jpeg_metadata.jfif(metadata.dpi))
     head = START + b"".join(map(bytes, segments))
 
     def index(bytes_after: int) -> bytes:
-        return bytes(jpeg_trailer.index(len(head), bytes_after, encoding.gain_map)) if encoding.gain_map else b""
+        return bytes(jpeg_trailer.index(len(head), bytes_after, gain_map)) if gain_map else b""
 
-    budget = encoding.budget - len(head) - len(index(0)) - len(encoding.gain_map)
-    coded = jpeg_coding.compress_within(to_image(raster), encoding.settings, budget)
-    return b"".join([head, index(len(coded)), coded, encoding.gain_map])
+    def at_quality(part: Raster, quality: int) -> bytes:
+        return jpeg_coding.compress_within(to_image(part), jpeg_coding.Settings.at_quality(quality), math.inf)
+
+    budget = options.budget - len(head) - len(index(0)) - len(gain_map)
+    if options.encoding:
+        coded = jpeg_coding.compress_within(to_image(raster), encoding.settings, budget)
+    else:
+        coded = best_within(budget, raster, options.before, _QUALITIES, at_quality, _decoded_again)
+    return b"".join([head, index(len(coded)), coded, gain_map])
 
 
-def _checked_stream(data: bytes, options: DecodeOptions) -> Stream:
+def checked_stream(data: bytes, options: DecodeOptions) -> Stream:
+    """The stream of a JPEG that can be decoded within the limits."""
     stream = jpeg_stream.parse(data)
-    if stream.frame is None or stream.scans is None:
+    if stream.frame is None or not stream.scans:
         raise truncated()
     bits, height, width = struct.unpack_from(">BHH", stream.frame.content)
     check_size(height, width, options.max_pixels)
-    if not stream.complete:
-        raise truncated()
+    if len(stream.scans) > MAX_SCANS:
+        raise too_many("scans", MAX_SCANS)
     if bits != 8 or stream.frame.marker not in _LOSSY_FRAMES:
         raise PictureError("12-bit, lossless and hierarchical JPEGs are not read; convert it to PNG or TIFF")
     return stream
 
 
-def _without_metadata(data: bytes, stream: Stream) -> bytes:
-    """Decoders get only what tells them how to decode, so that a flaw in the metadata cannot upset them."""
+def _opened(data: bytes) -> JpegImagePlugin.JpegImageFile:
+    return JpegImagePlugin.JpegImageFile(io.BytesIO(data))
+
+
+def _decoded_again(coded: bytes) -> Pixels:
+    return np.asarray(_opened(START + coded))
+
+
+def _raster(pixels: Pixels) -> Raster:
+    return Inks(pixels).raster() if pixels.shape[2] == 4 else Raster(pixels)
+
+
+def _without_metadata(data: bytes, stream: Stream, growth: int = 0) -> bytes:
+    """Decoders get only what tells them how to decode, so that a flaw in the metadata cannot upset them.
+
+    `growth` is how much longer the scans in `data` are than those in `stream`.
+    """
     needed = (jpeg_metadata.JFIF[1], jpeg_metadata.ADOBE[1])
     segments = [bytes(s) for s in stream.segments if not s.is_metadata or s.content.startswith(needed)]
-    return b"".join([START, *segments, memoryview(data)[stream.scans : stream.end]])
+    return b"".join([START, *segments, memoryview(data)[stream.first_scan : stream.scans[-1].end + growth], _END])

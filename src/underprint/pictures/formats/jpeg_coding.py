@@ -11,7 +11,7 @@ from PIL import Image, JpegImagePlugin
 
 from underprint.pictures.formats import jpeg_metadata, jpeg_stream
 
-_NEW_QUALITY = 95
+NEW_QUALITY = 95
 _FULL_CHROMA, _HALF_CHROMA, _QUARTER_CHROMA = 0, 1, 2
 _SUBSAMPLING: dict[tuple[int, ...], int] = {(2, 1): _HALF_CHROMA, (2, 2): _QUARTER_CHROMA, (4, 1): _QUARTER_CHROMA}
 _YCCK = 2
@@ -21,12 +21,18 @@ _LARGE_PIXELS = 4_000_000
 
 @dataclass(frozen=True)
 class Settings:
-    """`tables` has 64 quantisation steps for each component, row by row; without it, quality 95 is used."""
+    """`tables` has 64 quantisation steps for each component, row by row; without it, `quality` is used."""
 
     tables: list[list[int]] | None = None
     subsampling: int = _FULL_CHROMA
     progressive: bool = False
     optimise: bool = False
+    quality: int = NEW_QUALITY
+
+    @classmethod
+    def at_quality(cls, quality: int) -> Settings:
+        """For a picture from another format. Full chroma is the first thing to give up for size."""
+        return cls() if quality >= NEW_QUALITY else cls(subsampling=_QUARTER_CHROMA, optimise=True, quality=quality)
 
     @classmethod
     def of(cls, image: JpegImagePlugin.JpegImageFile) -> Settings:
@@ -68,22 +74,32 @@ def _best_first(settings: Settings, pixels: int) -> Iterator[Settings]:
 
 
 def _compress(image: Image.Image, settings: Settings) -> bytes:
+    try:
+        return _compress_with(image, settings, b"")
+    except OSError:
+        # Pillow gives a progressive or optimised file two bytes a pixel, which fine grain outgrows. Its buffer grows
+        # with the extra bytes that it is to write, and these are dropped below.
+        return _compress_with(image, settings, bytes(2 * len(image.getbands()) * image.width * image.height))
+
+
+def _compress_with(image: Image.Image, settings: Settings, padding: bytes) -> bytes:
     buffer = io.BytesIO()
     image.save(
         buffer,
         "JPEG",
-        quality=-1 if settings.tables else _NEW_QUALITY,
+        quality=-1 if settings.tables else settings.quality,
         qtables=settings.tables,
         subsampling=settings.subsampling,
         progressive=settings.progressive,
         optimize=settings.optimise,
+        extra=padding,
     )
     data = buffer.getvalue()
     stream = jpeg_stream.parse(data)
     segments = [segment for segment in stream.segments if not segment.is_metadata]
     if image.mode == "CMYK":
         segments.insert(0, jpeg_metadata.segment(jpeg_metadata.ADOBE, bytes([0, 100, 0, 0, 0, 0, _YCCK])))
-    return b"".join([*map(bytes, segments), memoryview(data)[stream.scans :]])
+    return b"".join([*map(bytes, segments), memoryview(data)[stream.first_scan :]])
 
 
 def _as_ycck(inks: Image.Image) -> Image.Image:

@@ -7,7 +7,7 @@ import struct
 from collections import defaultdict
 
 from underprint.pictures.formats.jpeg_stream import APP0, COMMENT, MAX_CONTENT, START, Segment, Stream
-from underprint.pictures.metadata import Metadata, exif, xmp
+from underprint.pictures.metadata import Metadata, dpi_for_aspect, exif, previews, xmp
 from underprint.pictures.picture_file import PREVIEWS, SIGNATURE, Loss, lost_private_data
 
 JFIF = APP0, b"JFIF\0"
@@ -16,13 +16,13 @@ ADOBE = APP0 + 14, b"Adobe"
 MPF = APP0 + 2, b"MPF\0"
 ISO_GAIN_MAP = APP0 + 2, b"urn:iso:std:iso:ts:21496:-1\0"
 _JFIF_THUMBNAIL = APP0, b"JFXX\0"
-_XMP = APP0 + 1, b"http://ns.adobe.com/xap/1.0/\0"
+XMP = APP0 + 1, b"http://ns.adobe.com/xap/1.0/\0"
 _EXTENDED_XMP = APP0 + 1, b"http://ns.adobe.com/xmp/extension/\0"
 _ICC = APP0 + 2, b"ICC_PROFILE\0"
 _PHOTOSHOP = APP0 + 13, b"Photoshop 3.0\0"
 _COMMENT = COMMENT, b""
 _JUMBF = APP0 + 11
-_KNOWN = (JFIF, EXIF, ADOBE, MPF, ISO_GAIN_MAP, _JFIF_THUMBNAIL, _XMP, _EXTENDED_XMP, _ICC, _PHOTOSHOP, _COMMENT)
+_KNOWN = (JFIF, EXIF, ADOBE, MPF, ISO_GAIN_MAP, _JFIF_THUMBNAIL, XMP, _EXTENDED_XMP, _ICC, _PHOTOSHOP, _COMMENT)
 
 _JFIF_BYTES = 9
 _EXTENSION_HEADER = struct.Struct(">32sII")
@@ -31,7 +31,7 @@ _MAX_VENDOR_BYTES = 4096
 
 
 def read(stream: Stream) -> Metadata:
-    packet = next(iter(stream.contents(*_XMP)), b"")
+    packet = next(iter(stream.contents(*XMP)), b"")
     extension = sorted(part[36:] for part in stream.contents(*_EXTENDED_XMP) if part[:32] in packet)
     return Metadata(
         icc=b"".join(part[2:] for part in sorted(stream.contents(*_ICC))),
@@ -56,7 +56,7 @@ def vendor_segments(stream: Stream) -> tuple[list[Segment], list[Loss]]:
         content = b"".join(segment.content for segment in segments)
         if marker == _JUMBF and b"c2pa" in content:
             losses.append(SIGNATURE)
-        elif len(content) > _MAX_VENDOR_BYTES or START + b"\xff" in content:
+        elif len(content) > _MAX_VENDOR_BYTES or START + b"\xff" in content or previews.blanked(content) != content:
             losses.append(lost_private_data(f"its APP{marker - APP0} vendor data"))
         else:
             kept += segments
@@ -86,6 +86,8 @@ def segment(kind: tuple[int, bytes], content: bytes) -> Segment:
 
 def _dpi(stream: Stream) -> tuple[float, float] | None:
     for content in stream.contents(*JFIF):
+        if len(content) >= 7 and content[2] == 0:
+            return dpi_for_aspect(int.from_bytes(content[5:7]), int.from_bytes(content[3:5]))
         if len(content) >= 7 and content[2] in (1, 2):
             per_inch = 2.54 if content[2] == 2 else 1
             return int.from_bytes(content[3:5]) * per_inch, int.from_bytes(content[5:7]) * per_inch
@@ -94,13 +96,13 @@ def _dpi(stream: Stream) -> tuple[float, float] | None:
 
 def _xmp_segments(metadata: Metadata) -> list[Segment]:
     packet, extension = metadata.xmp, metadata.extended_xmp
-    if len(packet) > MAX_CONTENT - len(_XMP[1]):
+    if len(packet) > MAX_CONTENT - len(XMP[1]):
         packet, extension = b"", metadata.whole_xmp
     if not extension:
-        return _spread(_XMP, packet)
+        return _spread(XMP, packet)
     digest = hashlib.md5(extension, usedforsecurity=False).hexdigest().upper().encode()
     size = MAX_CONTENT - len(_EXTENDED_XMP[1]) - _EXTENSION_HEADER.size
-    return [segment(_XMP, xmp.pointing_to_extension(packet, digest))] + [
+    return [segment(XMP, xmp.pointing_to_extension(packet, digest))] + [
         segment(_EXTENDED_XMP, _EXTENSION_HEADER.pack(digest, len(extension), number * size) + piece)
         for number, piece in enumerate(_pieces(extension, size))
     ]

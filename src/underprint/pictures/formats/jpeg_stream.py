@@ -7,11 +7,18 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from underprint.pictures.limits import too_many
+
 START = b"\xff\xd8"
 APP0, COMMENT = 0xE0, 0xFE
 MAX_CONTENT = 65533
 
-_END, _SCAN = 0xD9, 0xDA
+MAX_SCANS = 64
+"""Encoders make about ten, and each one makes the decoder visit every block."""
+
+_MAX_SEGMENTS = 10_000
+_END, _SCAN, _RESTART_INTERVAL = 0xD9, 0xDA, 0xDD
+_SEQUENTIAL = (0xC0, 0xC1, 0xC9)
 _FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 # A marker that is not a stuffed byte, a restart or padding.
 _MARKER = re.compile(rb"\xff[\xc0-\xcf\xd8-\xfe]")
@@ -33,17 +40,32 @@ class Segment:
 
 
 @dataclass(frozen=True)
+class Scan:
+    """A scan's header, and where its coded data lies."""
+
+    header: bytes
+    start: int
+    end: int
+    restart_interval: int
+
+
+@dataclass(frozen=True)
 class Stream:
-    """The `segments` before the first scan, and where in the data the scans start and the stream ends.
+    """The `segments` before the first scan, the `scans`, and where in the data the stream ends.
 
     Attributes:
         complete: whether it has its end marker; if not, `end` is as far as it goes.
     """
 
     segments: list[Segment]
-    scans: int | None
+    scans: list[Scan]
     end: int
     complete: bool
+
+    @property
+    def first_scan(self) -> int:
+        """Where its marker lies."""
+        return self.scans[0].start - len(self.scans[0].header) - 4
 
     @property
     def frame(self) -> Segment | None:
@@ -57,31 +79,57 @@ class Stream:
 def parse(data: bytes, start: int = 0, *, strict: bool = False) -> Stream:
     """The stream whose start marker is at `start`. Like libjpeg it skips stray bytes, unless it is `strict`."""
     segments: list[Segment] = []
-    scans, position = None, start + 2
-    while found := (_MARKER.match if strict and scans is None else _MARKER.search)(data, position):
+    scans: list[Scan] = []
+    restart_interval = 0
+    found = (_MARKER.match if strict else _MARKER.search)(data, position := start + 2)
+    for _ in range(_MAX_SEGMENTS):
+        if not found:
+            return Stream(segments, scans, len(data) if scans else min(position, len(data)), complete=False)
         marker, position = data[found.start() + 1], found.end()
         if marker in (_END, START[1]):
-            return Stream(segments, scans, position, complete=marker == _END)
+            return Stream(segments, scans, position if marker == _END else found.start(), complete=marker == _END)
         end = position + max(int.from_bytes(data[position : position + 2]), 2)
-        if scans is None and marker == _SCAN:
-            scans = found.start()
-        elif scans is None:
-            segments.append(Segment(marker, data[position + 2 : end]))
-        position = end
-    return Stream(segments, scans, min(position, len(data)) if scans is None else len(data), complete=False)
+        content, position = data[position + 2 : end], end
+        found = (_MARKER.match if strict and not scans and marker != _SCAN else _MARKER.search)(data, position)
+        if marker == _RESTART_INTERVAL:
+            restart_interval = int.from_bytes(content[:2])
+        if marker == _SCAN and end <= len(data):
+            scans.append(Scan(content, end, found.start() if found else len(data), restart_interval))
+            if (
+                found
+                and len(scans) == 1
+                and _is_only_scan(segments, content)
+                and not _leads_to_end(data, found.start())
+            ):
+                return Stream(segments, scans, found.start(), complete=False)
+        elif not scans:
+            segments.append(Segment(marker, content))
+    raise too_many("segments", _MAX_SEGMENTS)
+
+
+def _is_only_scan(segments: list[Segment], header: bytes) -> bool:
+    return any(segment.marker in _SEQUENTIAL and segment.content[5:6] == header[:1] for segment in segments)
+
+
+def _leads_to_end(data: bytes, position: int) -> bool:
+    """Whether the end marker is here, or after one more segment. Anything else is a phone's own data."""
+    after = position + 2 + int.from_bytes(data[position + 2 : position + 4])
+    return bytes([0xFF, _END]) in (data[position : position + 2], data[after : after + 2])
 
 
 def embedded(data: bytes) -> Iterator[tuple[int, Stream]]:
     """Each JPEG that lies somewhere in `data`, and where it starts."""
-    position = 1
+    position, tries = 1, 0
     while found := _EMBEDDED_START.search(data, position):
+        if (tries := tries + 1) > _MAX_SEGMENTS:
+            raise too_many("embedded pictures", _MAX_SEGMENTS)
         stream = parse(data, found.start() - 1, strict=True)
-        if stream.frame and stream.scans is not None:
+        if stream.frame and stream.scans:
             yield found.start() - 1, stream
-            position = stream.end if stream.complete else max(stream.end - 1, found.end())
+            position = max(stream.end, found.end())
         else:
             # Chance bytes can pass for a segment or two that span a real picture. Longer chains are searched once.
-            position = found.end() if len(stream.segments) <= 2 else stream.end - 1
+            position = found.end() if len(stream.segments) <= 2 else max(stream.end - 1, found.end())
 
 
 def blank_embedded(data: bytes) -> bytes:

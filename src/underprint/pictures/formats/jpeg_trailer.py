@@ -20,9 +20,9 @@ _ENTRY = "IIIHH"
 _THUMBNAIL, _FRAME, _PRIMARY = 1, 2, 3
 
 
-def read(main: Stream, trailer: bytes) -> tuple[bytes, list[Loss]]:
+def read(main: Stream, data: bytes) -> tuple[bytes, list[Loss]]:
     """The gain map, as a JPEG or empty, and the loss of the rest. Editors leave stale offsets, so none is trusted."""
-    classes = _picture_classes(main)
+    classes, trailer = _picture_classes(main), data[main.end :]
     pictures = list(embedded(trailer))
     if len(classes) > 1 and trailer.lstrip(b"\0").startswith(START) and not (pictures and pictures[0][1].complete):
         raise truncated()
@@ -35,15 +35,22 @@ def read(main: Stream, trailer: bytes) -> tuple[bytes, list[Loss]]:
             break
 
     losses = []
-    if _VIDEO.search(trailer):
+    # With no end marker, nothing tells where the last row stops and a phone's own data starts.
+    if _VIDEO.search(data, main.end if main.complete else main.scans[-1].start):
         losses.append(VIDEO)
-    if pictures and _FRAME in classes:
-        losses += lost_frames(1 + classes[1:].count(_FRAME), "views")
+    if pictures:
+        losses += lost_views(main)
     if pictures and _THUMBNAIL in classes:
         losses.append(PREVIEWS)
+    if not losses and not main.complete:
+        losses.append(lost_private_data("any data after the picture"))
     if not losses and trailer.strip(b"\0\xff"):
         losses.append(lost_private_data(f"{len(trailer)} bytes after the picture"))
     return gain_map, losses
+
+
+def lost_views(main: Stream) -> list[Loss]:
+    return lost_frames(1 + _picture_classes(main)[1:].count(_FRAME), "views")
 
 
 def index(position: int, bytes_after: int, gain_map: bytes) -> Segment:

@@ -13,7 +13,7 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 from underprint.errors import PictureError
 from underprint.pictures.arrays import checked_samples
 from underprint.pictures.catalogue import raw_file
-from underprint.pictures.formats import tiff_metadata
+from underprint.pictures.formats import tiff_limits, tiff_metadata
 from underprint.pictures.inks import Inks
 from underprint.pictures.metadata import Metadata, exif, ifd
 from underprint.pictures.palette import Palette
@@ -29,6 +29,7 @@ from underprint.pictures.picture_file import (
     truncated,
 )
 from underprint.pictures.raster import Pixels, Raster, check_size, from_bits, quantised, white_level
+from underprint.pictures.transparency import opacity, unpremultiplied
 
 _COLOUR_CHANNELS = {
     PHOTOMETRIC.MINISWHITE: 1,
@@ -40,7 +41,7 @@ _COLOUR_CHANNELS = {
 _KEPT_COMPRESSIONS = (COMPRESSION.NONE, COMPRESSION.LZW, COMPRESSION.PACKBITS, COMPRESSION.ZSTD)
 _MAX_CHANNELS = 8
 _MAX_PAGES = 2000
-_SUBFILE_TYPE, _PHOTOMETRIC, _DNG_VERSION = 254, 262, 50706
+_SUBFILE_TYPE, _PHOTOMETRIC, _INK_SET, _DNG_VERSION = 254, 262, 332, 50706
 
 
 @dataclass(frozen=True)
@@ -58,28 +59,39 @@ def decode(data: bytes, options: DecodeOptions) -> PictureFile:
         raise raw_file()
     pages = [other for other in everything if not _is_preview(other)] or everything
     directory = pages[0]
-    with tifffile.TiffFile(io.BytesIO(data)) as file:
-        page = file.pages[everything.index(directory)].aspage()
-        photometric = _checked_photometric(page, len(data), options)
+    # Microscopes' dialects would make tifffile read and trust much more of the file.
+    with tifffile.TiffFile(io.BytesIO(data), is_lsm=False, is_ndpi=False, is_scanimage=False) as file:
+        page = file.pages[next(number for number, other in enumerate(everything) if other is directory)].aspage()
+        photometric = _checked_photometric(page, options)
+        tiff_limits.check_segments(page, data, options)
         samples = np.moveaxis(page.asarray(squeeze=False)[:, 0], 0, -1).reshape(page.imagelength, page.imagewidth, -1)
 
     channels = _COLOUR_CHANNELS[photometric]
+    # An extra sample of unspecified meaning is a saved selection or a spot colour. One with no entry at all is alpha.
+    meanings = [*page.extrasamples, EXTRASAMPLE.UNASSALPHA][: samples.shape[2] - channels]
+    alphas = [number for number, meaning in enumerate(meanings) if meaning != EXTRASAMPLE.UNSPECIFIED][:1]
     losses = lost_frames(len(pages), "pages") + lost_low_depth(page.bitspersample)
     found = {
         PREVIEWS: len(pages) < len(everything) or exif.SUBDIRECTORIES in directory.entries,
         SIGNATURE: any(tiff_metadata.C2PA in other.entries for other in everything),
         Loss("its Photoshop layers", serious=True): tiff_metadata.LAYERS in directory.entries,
-        Loss("its extra channels", serious=True): samples.shape[2] > channels + 1,
+        Loss("its extra channels", serious=True): samples.shape[2] > channels + len(alphas),
         Loss("its 64-bit precision"): page.bitspersample == 64,
     }
     losses += [loss for loss, present in found.items() if present]
     encoding = Encoding(
         page.compression if page.compression in _KEPT_COMPRESSIONS else Encoding.compression,
-        page.extrasamples[0] if page.extrasamples else Encoding.alpha,
+        meanings[alphas[0]] if alphas else Encoding.alpha,
     )
     metadata = tiff_metadata.read(data, directory)
-    raster = _raster(samples[..., : channels + 1], page, photometric, encoding)
-    return PictureFile(raster, "TIFF", metadata, losses, exif.orientation(metadata.exif), encoding)
+    if photometric != PHOTOMETRIC.SEPARATED and not metadata.icc:
+        grey = channels == 1 and photometric != PHOTOMETRIC.PALETTE
+        metadata = tiff_metadata.with_colorimetry(metadata, directory, grey=grey)
+    if samples.shape[2] > channels + len(alphas):
+        samples = samples[..., [*range(channels), *(channels + number for number in alphas)]]
+    raster = _raster(samples, page, photometric, encoding)
+    lossy = page.compression in tiff_limits.JPEG
+    return PictureFile(raster, "TIFF", metadata, losses, exif.orientation(metadata.exif), encoding, lossy=lossy)
 
 
 def encode(raster: Raster, metadata: Metadata, options: EncodeOptions) -> bytes:
@@ -96,7 +108,7 @@ def encode(raster: Raster, metadata: Metadata, options: EncodeOptions) -> bytes:
         samples, layout = raster.native.indices[..., None], {"photometric": "palette", "colormap": colours}
     if raster.alpha is not None:
         if encoding.alpha == EXTRASAMPLE.ASSOCALPHA:
-            samples = quantised(samples * _opacity(raster.alpha), samples.dtype)
+            samples = quantised(samples * opacity(raster.alpha), samples.dtype)
         samples, layout["extrasamples"] = np.dstack([samples, raster.alpha]), [encoding.alpha]
 
     predictable = encoding.compression not in (COMPRESSION.NONE, COMPRESSION.PACKBITS) and "colormap" not in layout
@@ -118,27 +130,27 @@ def encode(raster: Raster, metadata: Metadata, options: EncodeOptions) -> bytes:
 
 
 def _is_preview(directory: ifd.Directory) -> bool:
-    return any(flags & 1 for flags in directory.integers(_SUBFILE_TYPE))
+    return any(flags & 1 for flags in directory.integers(_SUBFILE_TYPE, 1))
 
 
 def _is_raw(data: bytes, chain: list[ifd.Directory]) -> bool:
     """Most RAW files are TIFFs that open as a small preview, with the sensor's data in a later directory."""
     first = chain[0]
     directories = chain + [ifd.read(data, offset) for offset in first.integers(exif.SUBDIRECTORIES)[:8]]
-    kinds = {kind for directory in directories for kind in directory.integers(_PHOTOMETRIC)}
+    kinds = {kind for directory in directories for kind in directory.integers(_PHOTOMETRIC, 1)}
     return _DNG_VERSION in first.entries or bool(kinds & {PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW})
 
 
-def _checked_photometric(page: tifffile.TiffPage, file_size: int, options: DecodeOptions) -> PHOTOMETRIC:
+def _checked_photometric(page: tifffile.TiffPage, options: DecodeOptions) -> PHOTOMETRIC:
     """What the page's decoded samples will mean, if it is a page that we can decode."""
     check_size(page.imagelength, page.imagewidth, options.max_pixels)
-    if any(start + length > file_size for start, length in zip(page.dataoffsets, page.databytecounts, strict=True)):
-        raise truncated()
     photometric = PHOTOMETRIC(page.photometric)
-    if photometric == PHOTOMETRIC.YCBCR and page.compression in (COMPRESSION.JPEG, COMPRESSION.OJPEG):
+    if photometric == PHOTOMETRIC.YCBCR and page.compression in tiff_limits.JPEG:
         photometric = PHOTOMETRIC.RGB
     if photometric not in _COLOUR_CHANNELS:
         raise PictureError(f"a TIFF in {photometric.name} colour is not read; convert it to RGB")
+    if photometric == PHOTOMETRIC.SEPARATED and page.tags.valueof(_INK_SET, 1) != 1:
+        raise PictureError("a TIFF in inks other than CMYK is not read; convert it to CMYK or RGB")
     if not _COLOUR_CHANNELS[photometric] <= page.samplesperpixel <= _MAX_CHANNELS or page.imagedepth > 1:
         raise PictureError(f"a TIFF with {page.samplesperpixel} channels and {page.imagedepth} slices is not read")
     if page.dtype is None or not (page.dtype.kind == "f" or (page.dtype.kind in "bu" and page.dtype.itemsize <= 2)):
@@ -159,12 +171,7 @@ def _raster(samples: Pixels, page: tifffile.TiffPage, photometric: PHOTOMETRIC, 
         raster = Palette(samples[..., 0].astype(np.uint8), entries).raster()
         return raster if alpha is None else Raster(raster.colour, alpha)
     if alpha is not None and encoding.alpha == EXTRASAMPLE.ASSOCALPHA:
-        colour = quantised(colour / np.maximum(_opacity(alpha), 1e-6), colour.dtype)
+        colour = unpremultiplied(colour, alpha)
     if photometric == PHOTOMETRIC.SEPARATED:
         return Inks(colour).raster(alpha)
     return Raster(white_level(colour.dtype) - colour if photometric == PHOTOMETRIC.MINISWHITE else colour, alpha)
-
-
-def _opacity(alpha: Pixels) -> Pixels:
-    opacity: Pixels = alpha[..., None] / np.float32(white_level(alpha.dtype))
-    return opacity

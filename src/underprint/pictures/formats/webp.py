@@ -5,8 +5,10 @@ from __future__ import annotations
 import io
 from dataclasses import dataclass
 
+import numpy as np
 from PIL import WebPImagePlugin
 
+from underprint.pictures.limits import MAX_PARTS, too_many
 from underprint.pictures.metadata import Metadata, exif
 from underprint.pictures.picture_file import (
     SIGNATURE,
@@ -18,9 +20,10 @@ from underprint.pictures.picture_file import (
     truncated,
 )
 from underprint.pictures.pillow_images import from_image, saved
-from underprint.pictures.raster import Raster, check_size
+from underprint.pictures.raster import Pixels, Raster, check_size
+from underprint.pictures.size_bound import best_within
 
-_LOSSY_QUALITY = 92
+_QUALITIES = range(40, 93)
 _LOSSLESS_EFFORT = 40
 _MISSPELT_XMP = b"XMP\0"
 _KNOWN = {_MISSPELT_XMP, b"VP8 ", b"VP8L", b"VP8X", b"ALPH", b"ANIM", b"ANMF", b"ICCP", b"EXIF", b"XMP "}
@@ -51,21 +54,24 @@ def decode(data: bytes, options: DecodeOptions) -> PictureFile:
         if kind not in _KNOWN
     ]
     encoding = Encoding(lossless=b"VP8 " not in chunks)
-    return PictureFile(from_image(image), "WEBP", metadata, losses, exif.orientation(metadata.exif), encoding)
+    orientation = exif.orientation(metadata.exif)
+    return PictureFile(from_image(image), "WEBP", metadata, losses, orientation, encoding, lossy=not encoding.lossless)
 
 
 def encode(raster: Raster, metadata: Metadata, options: EncodeOptions) -> bytes:
     lossless = options.exact or (options.encoding is not None and options.encoding.lossless)
-    return saved(
-        raster,
-        "WEBP",
-        lossless=lossless,
-        exact=True,
-        quality=_LOSSLESS_EFFORT if lossless else _LOSSY_QUALITY,
-        icc_profile=metadata.icc,
-        exif=metadata.exif,
-        xmp=metadata.whole_xmp,
-    )
+    described = {"icc_profile": metadata.icc, "exif": metadata.exif, "xmp": metadata.whole_xmp}
+    if lossless:
+        return saved(raster, "WEBP", lossless=True, exact=True, quality=_LOSSLESS_EFFORT, **described)
+
+    def at_quality(part: Raster, quality: int) -> bytes:
+        return saved(part, "WEBP", exact=True, quality=quality, **(described if part is raster else {}))
+
+    return best_within(options.budget, raster, options.before, _QUALITIES, at_quality, _decoded, metadata.size)
+
+
+def _decoded(data: bytes) -> Pixels:
+    return np.asarray(WebPImagePlugin.WebPImageFile(io.BytesIO(data)))
 
 
 def _chunks(data: bytes) -> dict[bytes, memoryview]:
@@ -73,8 +79,10 @@ def _chunks(data: bytes) -> dict[bytes, memoryview]:
     if end > len(data):
         raise truncated()
     chunks, position = {}, 12
-    while position + 8 <= end:
+    for _ in range(MAX_PARTS):
+        if position + 8 > end:
+            return chunks
         length = int.from_bytes(data[position + 4 : position + 8], "little")
         chunks[data[position : position + 4]] = memoryview(data)[position + 8 : position + 8 + length]
         position += 8 + length + length % 2
-    return chunks
+    raise too_many("chunks")

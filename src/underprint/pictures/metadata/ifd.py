@@ -10,7 +10,11 @@ import struct
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from underprint.pictures.limits import MAX_PARTS, too_many
+
 SHORT, LONG, UNDEFINED, POINTER = 3, 4, 7, 13
+_RATIONAL = 5
+_MAX_ENTRIES = 1000
 
 _TYPE_BYTES = {1: 1, 2: 1, 3: 2, 4: 4, 5: 8, 6: 1, 7: 1, 8: 2, 9: 4, 10: 8, 11: 4, 12: 8, 13: 4, 16: 8, 17: 8, 18: 8}
 _INTEGER_CODES = {1: "B", 3: "H", 4: "I", 8: "h", 9: "i", 13: "I", 16: "Q", 18: "Q"}
@@ -18,11 +22,11 @@ _INTEGER_CODES = {1: "B", 3: "H", 4: "I", 8: "h", 9: "i", 13: "I", 16: "Q", 18: 
 
 @dataclass(frozen=True)
 class Entry:
-    """One tag. `value` is in the byte `order` ("<" or ">") of its structure, where it lies at `position`."""
+    """One tag. Its `value` is in the byte `order` ("<" or ">") of its structure, where it lies at `position`."""
 
     tag: int
     type: int
-    value: bytes
+    content: bytes | memoryview
     order: str
     position: int = 0
 
@@ -31,10 +35,19 @@ class Entry:
         return cls(tag, type, b"".join(struct.pack(order + _INTEGER_CODES[type], value) for value in values), order)
 
     @property
-    def integers(self) -> list[int]:
+    def value(self) -> bytes:
+        return bytes(self.content)
+
+    def integers(self, limit: int = MAX_PARTS) -> list[int]:
         if self.type not in _INTEGER_CODES:
             return []
-        return [value for (value,) in struct.iter_unpack(self.order + _INTEGER_CODES[self.type], self.value)]
+        content = self.content[: limit * _TYPE_BYTES[self.type]]
+        return [value for (value,) in struct.iter_unpack(self.order + _INTEGER_CODES[self.type], content)]
+
+    @property
+    def fractions(self) -> list[float]:
+        pairs = struct.iter_unpack(self.order + "II", self.content[:64] if self.type == _RATIONAL else b"")
+        return [above / below if below else 0 for above, below in pairs]
 
 
 @dataclass(frozen=True)
@@ -45,8 +58,11 @@ class Directory:
     next: int = 0
     link_position: int = 0
 
-    def integers(self, tag: int) -> list[int]:
-        return self.entries[tag].integers if tag in self.entries else []
+    def integers(self, tag: int, limit: int = MAX_PARTS) -> list[int]:
+        return self.entries[tag].integers(limit) if tag in self.entries else []
+
+    def fractions(self, tag: int) -> list[float]:
+        return self.entries[tag].fractions if tag in self.entries else []
 
     def value(self, tag: int) -> bytes:
         return self.entries[tag].value if tag in self.entries else b""
@@ -69,10 +85,12 @@ def read_first(data: bytes) -> Directory:
 
 def read_chain(data: bytes, limit: int) -> list[Directory]:
     """The first directory and those that follow it, up to `limit` of them or until the chain loops."""
-    chain, seen = [read_first(data)], set()
+    chain, seen, tags = [read_first(data)], set(), 0
     while (offset := chain[-1].next) and offset not in seen and len(chain) < limit:
         seen.add(offset)
         chain.append(read(data, offset))
+        if (tags := tags + len(chain[-1].entries)) > MAX_PARTS:
+            raise too_many("tags")
     return chain
 
 
@@ -91,13 +109,13 @@ def read(data: bytes, offset: int) -> Directory:
     start = offset + counter.size
     link_position = start + layout.size * counter.unpack_from(data, offset)[0]
     entries, bytes_left = {}, 2 * len(data)
-    for at in range(start, min(link_position, len(data) - layout.size + 1), layout.size):
+    for at in range(start, min(link_position, len(data) - layout.size + 1), layout.size)[:_MAX_ENTRIES]:
         tag, type, count, pointer = layout.unpack_from(data, at)
         size = _TYPE_BYTES.get(type, 0) * count
         position = at + layout.size - word.size if size <= word.size else pointer
         # Entries may overlap, so without a budget a small file could ask for any amount of memory.
         if type in _TYPE_BYTES and position + size <= len(data) and size <= bytes_left:
-            entries[tag] = Entry(tag, type, data[position : position + size], order, position)
+            entries[tag] = Entry(tag, type, memoryview(data)[position : position + size], order, position)
             bytes_left -= size
     if link_position + word.size > len(data):
         return Directory(entries)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import struct
 from collections.abc import Iterator
 
-from underprint.pictures.formats.jpeg_stream import blank_embedded
+from underprint.pictures.limits import counted
+from underprint.pictures.metadata.previews import blanked
 
 # Two kinds of thumbnail; then second copies of the EXIF and XMP, which have thumbnails of their own.
 PREVIEWS = (1033, 1036, 1058, 1059, 1060)
@@ -14,8 +15,8 @@ _IPTC = 1028
 
 def without_previews(resources: bytes) -> bytes:
     if not resources.startswith(b"8BIM"):
-        return blank_embedded(resources)
-    return blank_embedded(b"".join(block for code, block, _ in _blocks(resources) if code not in PREVIEWS))
+        return blanked(resources)
+    return blanked(b"".join(block for code, block, _ in _blocks(resources) if code not in PREVIEWS))
 
 
 def iptc(resources: bytes) -> bytes:
@@ -31,6 +32,10 @@ def with_iptc(resources: bytes, record: bytes) -> bytes:
 
 
 def _blocks(resources: bytes) -> Iterator[tuple[int, bytes, bytes]]:
+    return counted(_walk(resources), "Photoshop resources")
+
+
+def _walk(resources: bytes) -> Iterator[tuple[int, bytes, bytes]]:
     """Each block's number, its whole bytes and its content. Names and contents are padded to even lengths."""
     start = 0
     while start + 12 <= len(resources):

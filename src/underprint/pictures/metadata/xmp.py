@@ -4,21 +4,35 @@ from __future__ import annotations
 
 import re
 
-# A JPEG, PNG, GIF, WebP or TIFF in base 64, with line breaks plain or escaped.
-_ENCODED_PICTURE = re.compile(
-    rb"(?<![\w+/])(?:/9j/|iVBORw0KGgo|R0lGOD|UklGR|SUkqA|TU0AK)(?:[\w+/=\s]|&#x?\w{1,4};){64,}+"
-)
+from underprint.pictures.metadata import previews
+
+# Dublin Core's "provenance" may also be a museum's note on who owned the picture.
+_PROVENANCE, _LINK = rb"\w+:provenance", re.compile(rb"""["'>]\s*(?:[A-Za-z][\w+.-]*:/|self#jumbf|[^\s<>"']*\.c2pa)""")
 _EXTENSION_NOTE = rb"\w+:HasExtendedXMP"
-_EXTENSION_STUB = (
+_PACKET = (
     b'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
-    b'<rdf:Description rdf:about="" xmlns:xmpNote="http://ns.adobe.com/xmp/note/" xmpNote:HasExtendedXMP="%s"/>'
-    b"</rdf:RDF></x:xmpmeta>"
+    b'<rdf:Description rdf:about="" %s/></rdf:RDF></x:xmpmeta>'
 )
+
+
+def packet(attributes: bytes) -> bytes:
+    return _PACKET % attributes
 
 
 def without_previews(xmp: bytes) -> bytes:
     """Without thumbnails, and with any other embedded picture emptied, such as a portrait's unblurred original."""
-    return _ENCODED_PICTURE.sub(b"", _without(xmp, rb"\w+:Thumbnails"))
+    return previews.removed_from_markup(_without(xmp, rb"\w+:Thumbnails"))
+
+
+def without_credentials(xmp: bytes) -> bytes:
+    """Without a link to C2PA credentials: a copy would fail against them, and they hold an unmarked thumbnail."""
+
+    def unless_link(found: re.Match[bytes]) -> bytes:
+        return b"" if _LINK.search(re.sub(rb"xmlns:\w+=\S+?[\"']", b"", found[0])) else found[0]
+
+    if b":provenance" not in xmp:
+        return xmp
+    return re.sub(_attribute(_PROVENANCE), unless_link, re.sub(_element(_PROVENANCE), unless_link, xmp))
 
 
 def upright(xmp: bytes) -> bytes:
@@ -49,7 +63,7 @@ def merged(xmp: bytes, extension: bytes) -> bytes:
 def pointing_to_extension(xmp: bytes, digest: bytes) -> bytes:
     """`xmp`, or a new packet if it is empty, naming the extended packet that has `digest`."""
     if not xmp:
-        return _EXTENSION_STUB % digest
+        return packet(b'xmlns:xmpNote="http://ns.adobe.com/xmp/note/" xmpNote:HasExtendedXMP="%s"' % digest)
     return re.sub(rb"(HasExtendedXMP(?:\s*=\s*[\"']|>))\w{32}", lambda note: note[1] + digest, xmp)
 
 
@@ -59,6 +73,10 @@ def _element(name: bytes) -> bytes:
     return rb"(?s)" + opening + rb"(?:[^<>]*+(?<=/)>|(?:(?!" + opening + rb").)*?</(?:" + name + rb")>)"
 
 
+def _attribute(name: bytes) -> bytes:
+    return rb"\s(?:" + name + rb")\s*=\s*(?:\"[^\"]*\"|'[^']*')"
+
+
 def _without(xmp: bytes, name: bytes) -> bytes:
     """Without the properties that match `name`, be they written as elements or as attributes."""
-    return re.sub(rb"\s(?:" + name + rb")\s*=\s*(?:\"[^\"]*\"|'[^']*')", b"", re.sub(_element(name), b"", xmp))
+    return re.sub(_attribute(name), b"", re.sub(_element(name), b"", xmp))
