@@ -12,7 +12,6 @@ from PIL import Image
 
 import underprint as up
 from underprint.console import options
-from underprint.ledger import Trace
 from underprint.workflows import trace as workflow
 
 HOSTILE = "<script>Bo & Co"
@@ -57,6 +56,16 @@ def test_several_keys_name_the_one_that_marked_and_draw_a_map(underprint, key):
     assert green > red + 20
 
 
+def test_every_mark_is_given_with_its_outline(underprint, page_of_two):
+    (record,) = underprint("detect page.png --ledger l.db --json --report r.html").records
+    assert record["marks"][0].items() <= record.items()
+    centres = {mark["recipient"]: np.mean(mark["outline"], 0) for mark in record["marks"]}
+    assert centres == {"Ann": pytest.approx((320, 280), abs=50), HOSTILE: pytest.approx((916, 280), abs=50)}
+    assert "This carries 2 invisible marks" in words_in("r.html") and f"made for {HOSTILE}" in words_in("r.html")
+    lines = underprint("detect page.png --ledger l.db").out.splitlines()
+    assert [re.match(r"page.png: mark (\d) of 2 found.*; outline ", line)[1] for line in lines] == ["1", "2"]
+
+
 def test_a_case_lists_each_file_once_under_what_is_known_of_it(underprint, page_of_two):
     Path("found").mkdir()
     for name in ("ann.png", "bo.png", "photo.jpg"):
@@ -77,8 +86,8 @@ def test_a_case_lists_each_file_once_under_what_is_known_of_it(underprint, page_
 
 @pytest.mark.parametrize("status", ["other content", "overwritten", "overlapped", "key needed"])
 def test_a_trace_that_names_nobody_shows_no_name(underprint, page_of_two, monkeypatch, status):
-    monkeypatch.setattr(Trace, "status", status)
-    monkeypatch.setattr(Trace, "recipient", None)
+    follow = up.Ledger.follow
+    monkeypatch.setattr(up.Ledger, "follow", lambda *given: [replace(each, status=status) for each in follow(*given)])
     runs = [underprint(f"detect ann.png --ledger l.db {more}") for more in ("--json", "--report r.html")]
     assert runs[0].records[0]["ledger"] == status and "nobody" in runs[1].out and "nobody" in words_in("r.html").lower()
     assert "Ann" not in runs[0].out + runs[1].out + words_in("r.html")
@@ -90,6 +99,12 @@ def test_a_partly_searched_file_is_never_plainly_unmarked(underprint, half_searc
     assert "No mark was found in the part that was searched" in words_in("r.html")
     assert underprint("detect . --quick --json --report case.html").records[0]["caveat"] == "it is torn"
     assert re.search("No mark was found in 0.*searched only in part.*photo.jpg.*it is torn", words_in("case.html"))
+
+
+def test_keys_that_the_ledger_knows_but_were_not_given_are_named_once(underprint, page_of_two, key):
+    up.Key(bytes(32)).save("other.key")
+    run = underprint("detect ann.png bo.png --ledger l.db --key other.key --quick")
+    assert run.code == 1 and run.err.count(key.fingerprint) == 1
 
 
 def test_corners_reach_the_search_and_take_one_picture(underprint, monkeypatch):

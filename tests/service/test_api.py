@@ -50,6 +50,19 @@ def test_an_edited_copy_is_traced_to_its_recipient(owner, photo, saved):
     ]
 
 
+def test_every_mark_is_traced_and_attested_only_on_request(owner, server, photo, other_photo, saved):
+    page, ids = Image.new("RGB", (1200, 560), "white"), {}
+    for name, picture, corner in (("Ann", photo, (20, 80)), ("Bo", other_photo, (660, 24))):
+        marked = owner.upload("mark", picture=picture, recipient=name, fresh=True)
+        page.paste(Image.open(io.BytesIO(marked.data)), corner)
+        ids[name] = result_of(marked)["id"]
+    plain, attested = (owner.upload("detect", picture=saved(page), attest=attest).json() for attest in (False, True))
+    lefts = {mark["trace"]["record"]["recipient"]: min(x for x, _ in mark["outline"]) for mark in plain["marks"]}
+    assert lefts == {"Ann": pytest.approx(20, abs=60), "Bo": pytest.approx(660, abs=60)}
+    assert verify(plain["receipt"], server.host.signer.public).version == 1
+    assert {copy.recipient: copy.id for copy in verify(attested["receipt"], server.host.signer.public).copies} == ids
+
+
 def test_checked_files_make_one_report(owner, photo):
     marked = owner.upload("mark", picture=photo, recipient="<i>Ann", fresh=True).data
     answers = [owner.upload("detect", picture=("a.jpg", file), exhibit=True, quick=True) for file in (marked, photo)]
@@ -59,6 +72,15 @@ def test_checked_files_make_one_report(owner, photo):
     assert name_of(report) == "report.html" and "1 of 3 files carries" in page and "not a picture" in page
     assert "made for <bdi>&lt;i&gt;Ann" in page and hashlib.sha256(marked).hexdigest() in page
     assert answers[1].json()["receipt"] is None  # a quick search has not ruled a mark out
+
+
+def test_a_copy_is_marked_again_only_on_request(owner, photo):
+    marked = owner.upload("mark", picture=photo, recipient="Ann", fresh=True).data
+    refused = owner.upload("mark", picture=marked, recipient="Bo")
+    assert refused.status == 409 and "'replace'" in refused.json()["detail"]
+    again = owner.upload("mark", picture=marked, recipient="Bo", replace=True)
+    assert result_of(again)["replaced"] == 1
+    assert owner.upload("detect", picture=again.data).json()["trace"]["record"]["recipient"] == "Bo"
 
 
 def test_a_preview_is_a_small_jpeg(owner, photo, saved):

@@ -3,6 +3,7 @@
 import json
 import os
 import pickle
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -49,6 +50,11 @@ def test_it_gives_the_library_s_own_pixels(decoders, saved, mode, format):
     file = saved(Image.fromarray(np.random.default_rng(0).integers(0, 256, shape, type)), format)
     given, expected = decoders.decode(file, 1000), read_for_detection(file, 1000)
     assert np.array_equal(given.channels(), expected.channels()) and given.full_size == expected.full_size
+
+
+def test_it_reads_heic_while_confined(decoders):
+    file = (Path(__file__).parents[1] / "pictures" / "fixtures" / "turned.heic").read_bytes()
+    assert np.array_equal(decoders.decode(file, 1000).channels(), read_for_detection(file, 1000).channels())
 
 
 def test_it_has_none_of_the_server_s_variables_and_serves_one_upload(decoders, monkeypatch, saved):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from underprint import Key
+from underprint import Key, Ledger
 from underprint.receipts import verify
 from underprint.service.host import Host
 from underprint.service.vault import Vault
@@ -98,6 +98,15 @@ def test_rotation_keeps_every_key_and_every_receipt(workspace, underprint, monke
     assert verify(receipt, former.signer).found
     (kept,) = Path().glob("host.key.*.old")
     assert Host("backup.db", kept).keys_of("default") == keys and not Path("host.key.new").exists()
+
+
+def test_rotation_with_the_wrong_ledger_changes_nothing(workspace, underprint):
+    signer = Host("l.db", Path("host.key")).signer.public
+    Host("other.db", Path("other.key"))
+    Ledger("plain.db").close()
+    for ledger, cause in (("other.db", "need the host key"), ("plain.db", "no hosted keys")):
+        assert cause in underprint(f"host-key rotate --ledger {ledger} --host-key host.key").err
+    assert Host("l.db", Path("host.key")).signer.public == signer and not list(Path().glob("host.key.*"))
 
 
 def test_a_locked_host_key_stays_locked(workspace, underprint, monkeypatch, key):

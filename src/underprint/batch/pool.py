@@ -1,5 +1,8 @@
-"""Worker processes, for every job that runs outside the caller's own. Each has one item at a time, so its death or
-overrun fails only that item. Nothing in the calling process is changed, and its main script is not run again."""
+"""Worker processes, for batches, Ray and the service.
+
+Each has one item at a time, so its death or overrun fails only that item. Nothing in the calling process is changed,
+and its main script is not run again.
+"""
 
 from __future__ import annotations
 
@@ -46,7 +49,7 @@ class Pool(Generic[Item, Result]):
         fork: bool = False,
     ) -> None:
         self._work, self.size, self._environment = work, size, dict(os.environ) | dict(environment or {})
-        self._idle: queue.LifoQueue[tuple[Process | None, bool]] = queue.LifoQueue()  # and whether it has `work`
+        self._idle: queue.LifoQueue[tuple[Process, bool]] = queue.LifoQueue()  # and whether it has `work`
         # A fork is safe only while no other thread can be holding a lock.
         fork = fork and sys.platform == "linux" and threading.active_count() == 1 and "torch" not in sys.modules
         for _ in range(size):
@@ -57,7 +60,7 @@ class Pool(Generic[Item, Result]):
         request = cloudpickle.dumps(item)
         process, has_work = self._idle.get()
         try:
-            if process is None or not process.is_alive():
+            if not process.is_alive():
                 process, has_work = self._spawn(), False
             if not has_work:
                 _unpacked(process.ask(cloudpickle.dumps(self._work)))
@@ -71,8 +74,7 @@ class Pool(Generic[Item, Result]):
     def close(self) -> None:
         """Wait for what is under way, and end the workers."""
         for process, _ in [self._idle.get() for _ in range(self.size)]:
-            if process:
-                process.close()
+            process.close()
         self.size = 0
 
     def __enter__(self) -> Self:
@@ -139,6 +141,6 @@ def _listen(requests: IO[bytes], waiting: queue.SimpleQueue[bytes]) -> NoReturn:
 
 def _unpacked(answer: bytes) -> Any:
     result, error = pickle.loads(answer)
-    if error:
+    if error is not None:
         raise error
     return result

@@ -101,6 +101,8 @@ def _text(words: object) -> str:
 def main() -> None:
     """The decoding process's life."""
     requests, answers = standard_streams()
+    for stream in (1, 2):  # the server's log, or its terminal
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     confine()
     try:
         head, _, data = receive(requests).partition(b"\n")

@@ -51,6 +51,8 @@ def rotate_host_key(database: Database, path: Path, passphrase: str | None = Non
 
     Each key is on the disk before the ledger depends on it, so a run that is cut short is finished by the next.
     """
+    if not host_keys_used(database):  # the wrong ledger was named, and the right one would be locked out
+        raise KeyFileError(f"{database.name} holds no hosted keys", hint="name the service's ledger with {ledger}")
     path = path.resolve()
     old, draft = Key.load(path, passphrase=passphrase), _beside(path, "new")
     new = Key.load(draft, passphrase=passphrase) if draft.exists() else Key.generate()

@@ -25,9 +25,6 @@ class Download:
     result: dict[str, object]
 
 
-Made = Download
-
-
 def mark(
     picture: bytes,
     *,

@@ -44,6 +44,8 @@ def run(arguments: argparse.Namespace) -> int:
     from underprint.service.host import open_accounts
 
     database = Database(location, create=arguments.action != "remove")
+    if database.is_new:
+        terminal.note(f"Made a new ledger at {database.name}.")
     accounts = open_accounts(database)
     if arguments.action == "list":
         owners = accounts.owners()
