@@ -27,5 +27,7 @@ from .watermark.results import Detection as Detection
 from .watermark.results import Geometry as Geometry
 from .watermark.results import Place as Place
 from .watermark.trained.drawing import draw_signature as draw_signature
+from .watermark.video import detect_frames as detect_frames
+from .watermark.video import mark_frames as mark_frames
 from .workflows.hide import hide_file as hide_file
 from .workflows.reveal import reveal_file as reveal_file

@@ -1,0 +1,178 @@
+"""How each video track of a copy is encoded: its codec, depth, colour and rotation."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from underprint.errors import PictureError
+from underprint.pictures import Loss
+from underprint.video.containers import Container
+from underprint.video.probe import Stream, Video, side_data
+from underprint.video.programs import pixel_formats
+
+# For each codec, its encoders from the best on, with settings at which a copy looks like its original.
+_ENCODERS = {
+    "h264": {"libx264": {"preset": "veryfast", "crf": "17"}},
+    "hevc": {"libx265": {"preset": "superfast", "crf": "18"}},
+    "av1": {"libsvtav1": {"preset": "10", "crf": "18"}, "libaom-av1": {"cpu-used": "8", "crf": "18", "b": "0"}},
+    "vp9": {"libvpx-vp9": {"cpu-used": "5", "row-mt": "1", "crf": "18", "b": "0"}},
+    "vp8": {"libvpx": {"cpu-used": "5", "crf": "6", "qmax": "16", "b": "200M"}},
+    "prores": {"prores_ks": {}},
+    "ffv1": {"ffv1": {}},
+}
+_PRORES_PROFILES = {"Proxy": "proxy", "LT": "lt", "Standard": "standard", "HQ": "hq", "4444": "4444", "XQ": "4444xq"}
+_COLOUR = {
+    "color_primaries": "color_primaries",
+    "color_transfer": "color_trc",
+    "color_space": "colorspace",
+    "chroma_location": "chroma_sample_location",
+}
+_RENAMED = {"bt470m": "gamma22", "bt470bg": "gamma28"}  # transfers that ffprobe and ffmpeg call differently
+_NOT_KEPT = {
+    "DOVI": "its Dolby Vision data",
+    "SMPTE2094": "its HDR10+ data",
+    "Vivid": "its HDR Vivid data",
+    "Spherical": "its 360-degree projection",
+    "Stereo 3D": "its stereo layout",
+    "ICC": "its colour profile",
+}
+_MASTERING, _LIGHT_LEVEL = "Mastering display metadata", "Content light level metadata"
+_SHORTEST_SVT_SIDE = 64
+_PLANAR = re.compile(r"(?:yuv(?:j|a)?(4\d\d)p|gray)(\d*)(?:le|be)?")
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """One track on its way from the decoder to the encoder.
+
+    Attributes:
+        pixel_format: of the frames in between, whose first plane is brightness in `bits` bits.
+        levels: black and white in that plane.
+        turns: quarter turns anticlockwise that a player will give those frames; None if the decoder has to.
+        options: the encoder's, without the track's number.
+    """
+
+    track: Stream
+    pixel_format: str
+    bits: int
+    levels: tuple[int, int]
+    turns: int | None
+    options: dict[str, str]
+    losses: list[Loss]
+
+    @property
+    def range(self) -> str:
+        return "tv" if self.levels[0] else "pc"
+
+
+def encoding_for(video: Video, track: Stream, container: Container) -> Encoding:
+    """The nearest that `container` and this ffmpeg can come to `track`."""
+    source = track.get("pix_fmt", "yuv420p")
+    planar = _PLANAR.fullmatch(source)
+    depth = re.search(r"p(\d+)[lb]e$|gray(\d+)", source)
+    bits = int(depth[1] or depth[2]) if depth else 16 if re.search("48|64", source) else 8
+    sampling = (planar[1] or "420") if planar else "444"
+    if (track["width"] % 2 or track["height"] % 2) and track["codec_name"] not in ("vp8", "vp9", "av1"):
+        sampling = "444"  # the other codecs cannot halve an odd side
+    codec, encoder, pixel_format, kept_bits = _best_encoder(track, container, sampling, bits)
+    full = bool(planar) and (track.get("color_range") == "pc" or source.startswith(("yuvj", "gray")))
+    levels = (0, 2**kept_bits - 1) if full else (16 << kept_bits - 8, 235 << kept_bits - 8)
+    extras = side_data(video, track)
+    hdr_options, hdr_losses = _hdr(encoder, extras)
+    options = {"c": encoder, **_ENCODERS[codec][encoder], **_signalling(track, bool(planar)), **hdr_options}
+    if codec == "hevc" and container.is_boxed:
+        options["tag"] = "hvc1"  # Apple's players refuse the other one
+    if codec == "prores":
+        options["profile"] = _PRORES_PROFILES.get(track.get("profile", ""), "hq")
+    if codec in ("h264", "prores") and track.get("field_order") in ("tt", "bb", "tb", "bt"):
+        first = "tff" if track["field_order"][0] == "t" else "bff"
+        options |= {"flags": "+ildct+ilme", "filter": f"setfield={first}"}
+    losses = _track_losses(track, extras) + hdr_losses
+    if codec != track["codec_name"]:
+        losses.append(Loss(f"its codec: {track['codec_name']} became {codec}"))
+    if kept_bits < bits:
+        losses.append(Loss(f"its {bits}-bit depth", serious=True))
+    if planar and sampling > pixel_format[3:6]:
+        losses.append(Loss("some of its colour resolution"))
+    return Encoding(track, pixel_format, kept_bits, levels, _turns(extras, container), options, losses)
+
+
+def _best_encoder(track: Stream, container: Container, sampling: str, bits: int) -> tuple[str, str, str, int]:
+    """A codec, its encoder, a pixel format and that format's depth. Depth counts for more than the codec does."""
+    own = [track["codec_name"]] if track["codec_name"] in container.video else []
+    sides = track["width"], track["height"]
+    encoders = [
+        (codec, encoder)
+        for codec in dict.fromkeys([*own, *container.video])
+        for encoder in _ENCODERS[codec]
+        if encoder != "libsvtav1" or (min(sides) >= _SHORTEST_SVT_SIDE and not any(side % 2 for side in sides))
+    ]
+    # ffprobe says that some ProRes has 12 bits, but any encoder of it takes 10.
+    depths = [10] if own == ["prores"] else [each for each in (8, 10, 12, 16) if each >= bits]
+    for wanted in (depths, (12, 10), (8,)):
+        for codec, encoder in encoders:
+            for depth in wanted:
+                for kept in (sampling, "444", "420") if codec != "av1" else (sampling,):
+                    if (name := f"yuv{kept}p" + (f"{depth}le" if depth > 8 else "")) in pixel_formats(encoder):
+                        return codec, encoder, name, depth
+    raise PictureError(f"this ffmpeg has no encoder for {container.name}; install one that has {encoders[0][1]}")
+
+
+def _signalling(track: Stream, is_yuv: bool) -> dict[str, str]:
+    options = {
+        option: _RENAMED.get(value, value) if option == "color_trc" else value
+        for name, option in _COLOUR.items()
+        if (value := track.get(name, "unknown")) not in ("unknown", "unspecified", "reserved")
+    }
+    return options if is_yuv else options | {"colorspace": "smpte170m"}  # the matrix that ffmpeg converts RGB with
+
+
+def _hdr(encoder: str, extras: dict[str, dict[str, Any]]) -> tuple[dict[str, str], list[Loss]]:
+    """The mastering display and the light levels, in the words of each encoder that takes them."""
+    display, light = extras.get(_MASTERING, {}), extras.get(_LIGHT_LEVEL)
+    names = {
+        "libx264": ("x264-params", "mastering-display", "cll"),
+        "libx265": ("x265-params", "master-display", "max-cll"),
+        "libsvtav1": ("svtav1-params", "mastering-display", "content-light"),
+    }
+    if encoder not in names:
+        return {}, [Loss("its HDR mastering display and light levels", serious=True)] if display or light else []
+    option, display_name, light_name = names[encoder]
+    settings = ["log-level=error"] if encoder == "libx265" else []
+
+    def pair(first: str, second: str, unit: int) -> str:
+        values = (Fraction(display[name]) for name in (first, second))
+        return ",".join(
+            f"{float(value):.5f}" if encoder == "libsvtav1" else str(round(value * unit)) for value in values
+        )
+
+    if "red_x" in display and "max_luminance" in display:
+        points = {"G": "green", "B": "blue", "R": "red", "WP": "white_point"}
+        colours = "".join(f"{letter}({pair(f'{name}_x', f'{name}_y', 50_000)})" for letter, name in points.items())
+        settings.append(f"{display_name}={colours}L({pair('max_luminance', 'min_luminance', 10_000)})")
+    if light:
+        settings.append(f"{light_name}={light['max_content']},{light['max_average']}")
+    return {option: ":".join(settings)} if settings else {}, []
+
+
+def _track_losses(track: Stream, extras: dict[str, dict[str, Any]]) -> list[Loss]:
+    if any(entry.get("dv_bl_signal_compatibility_id") == 0 for entry in extras.values()):
+        raise PictureError("the video's colours exist only in Dolby Vision; export it as HDR10 or HLG first")
+    lost = [what for part, what in _NOT_KEPT.items() if any(part in name for name in extras)]
+    tags = {name.lower(): value for name, value in track.get("tags", {}).items()}
+    if tags.get("alpha_mode") == "1" or re.search("yuva|gbrap|^ya|rgba|bgra|argb|abgr", track.get("pix_fmt", "")):
+        lost.append("its transparency")
+    if track.get("closed_captions"):
+        lost.append("its closed captions")
+    return [Loss(what, serious=True) for what in lost]
+
+
+def _turns(extras: dict[str, dict[str, Any]], container: Container) -> int | None:
+    if not (matrix := extras.get("Display Matrix")):
+        return 0
+    (a, b, _), (c, d, _), _ = (map(int, row.split()[1:]) for row in matrix["displaymatrix"].strip().splitlines())
+    turns, rest = divmod(round(matrix["rotation"]), 90)
+    return turns % 4 if container.is_boxed and a * d > b * c and not rest else None

@@ -1,0 +1,47 @@
+"""One allowance of checked messages for a whole video, so that a wrong payload is no likelier than in a picture."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from underprint.stats.tails import score_needed
+from underprint.watermark.instant.format import codeword, message
+from underprint.watermark.instant.format.bands import Floats
+from underprint.watermark.instant.format.signatures import Signatures
+from underprint.watermark.instant.network import InstantNetwork
+from underprint.watermark.instant.search.finder import Finder
+from underprint.watermark.instant.search.reader import MAX_CHECKS, Reader
+from underprint.watermark.options import Search
+from underprint.watermark.payload import Packed
+from underprint.watermark.suspect import Suspect
+
+_CHECKS_A_LIST = 40  # of which a reader uses a fifth
+
+
+class VideoReader(Reader):
+    """A reader for thousands of outputs. It checks no list that noise alone would give, and counts only failures."""
+
+    def __init__(self, signatures: Signatures) -> None:
+        super().__init__(signatures)
+        self.failures = 0
+
+    def _decode(self, slots: Floats, length: int) -> tuple[Packed, int] | None:
+        bits = message.message_bits(length)
+        _, best = next(codeword.decode(slots / (np.linalg.norm(slots) + 1e-30), bits))
+        # Noise hardly ever matches the best of 2**bits codewords this well.
+        if best < math.sqrt(len(slots) * -math.expm1(-(score_needed(bits * math.log(2)) ** 2) / len(slots))):
+            return None
+        self._checks_left = allowed = min(_CHECKS_A_LIST, MAX_CHECKS - self.failures)
+        opened = super()._decode(slots, length)
+        self.failures += allowed - self._checks_left - bool(opened)
+        return opened
+
+
+class FrameFinder(Finder):
+    """The search of one frame as a picture, on the video's allowance."""
+
+    def __init__(self, frame: Suspect, network: InstantNetwork, search: Search, reader: VideoReader) -> None:
+        super().__init__(frame.pyramid, frame.raster.full_size, network.follower, network.signatures, search)
+        self._reader = reader

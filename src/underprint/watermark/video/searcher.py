@@ -1,0 +1,182 @@
+"""One key's search of one track, stretch by stretch.
+
+Which sums of outputs there are, and each one's share of the union bound, never depends on the signature. What has been
+found only decides which of them are skipped. docs/video.md has the proof.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Iterator, Sequence
+
+from underprint.stats.tails import shares
+from underprint.watermark.instant.fit import in_pixels
+from underprint.watermark.instant.frames import Frame, alike
+from underprint.watermark.instant.network import InstantNetwork, shape_problem
+from underprint.watermark.instant.search.following import SURE
+from underprint.watermark.instant.search.reader import Reading
+from underprint.watermark.network import Network
+from underprint.watermark.options import Scope, Search
+from underprint.watermark.results import Match, Outline
+from underprint.watermark.suspect import Suspect
+from underprint.watermark.video.checks import FrameFinder, VideoReader
+from underprint.watermark.video.guesses import Guess, from_pilot, unedited
+from underprint.watermark.video.sightings import Sighting
+from underprint.watermark.video.stretch import SECONDS, Stretch, Watch, Window
+from underprint.watermark.video.tracker import Tracker
+
+_HALF, _THIRD = math.log(1 / 2), math.log(1 / 3)
+_LENGTHS = (SECONDS, SECONDS / 2, SECONDS / 4)  # any five seconds hold a whole window of the shortest
+_DOUBTS = 2  # faint peaks that are followed in a whole stretch
+_WORTH_ALL_FRAMES = 3.2  # a pilot's score
+_MOST_LAYERS = 4  # marks on top of each other
+_TELLTALE = 6.5  # a pilot this clear, with nothing to read, is taken for a faint mark's
+_SAME_GEOMETRY = 0.015
+_SLACK = 3
+
+
+class FrameSearcher:
+    """Searches single frames as pictures, which any kind of key can do.
+
+    Attributes:
+        log10_p: of the best evidence that fell short.
+        suspected: when and where there were signs of a mark that is too faint to find.
+    """
+
+    def __init__(self, network: Network, search: Search, track: int) -> None:
+        self._network, self._search, self._track = network, search, track
+        self.sightings: list[Sighting] = []
+        self.log10_p = 0.0
+        self.suspected: list[tuple[float, float, Outline]] = []
+
+    def search(self, stretch: Stretch, log_weight: float) -> None:
+        pictures = math.ceil(self._search.pictures * len(stretch.times) / math.exp(log_weight))
+        for index, scope in self._chosen(stretch):
+            search = dataclasses.replace(self._search, scope=scope, pictures=pictures)
+            for match in self._matches(Suspect(stretch.raster(index)), search):
+                if match.detection.found:
+                    self._found(match, stretch, index)
+                else:
+                    self.log10_p = min(self.log10_p, match.detection.log10_p)
+                    if match.suspected:
+                        self.suspected.append((stretch.edges[index], stretch.edges[index + 1], match.suspected))
+
+    def _chosen(self, stretch: Stretch) -> Iterator[tuple[int, Scope]]:
+        """A frame every four seconds, and a quicker look at any other scene."""
+        chosen = [window.frames[len(window.frames) // 2] for window in stretch.windows(SECONDS / 2)]
+        yield from ((index, self._search.scope) for index in tuple(chosen))
+        for index in stretch.windows(SECONDS)[0].sparse:
+            if stretch.differs(index, chosen):
+                chosen.append(index)
+                yield index, min(self._search.scope, Scope.QUICK)
+
+    def _matches(self, frame: Suspect, search: Search) -> Iterator[Match]:
+        return self._network.matches(frame, search)
+
+    def _found(self, match: Match, stretch: Stretch, index: int) -> None:
+        self.sightings.append(
+            Sighting(match, self._track, stretch.edges[index], stretch.edges[index + 1], stretch.times[index])
+        )
+
+
+class Searcher(FrameSearcher):
+    """Searches sums of frames first, which an instant key can."""
+
+    _network: InstantNetwork
+
+    def __init__(self, network: InstantNetwork, search: Search, track: int, reader: VideoReader) -> None:
+        super().__init__(network, search, track)
+        self._reader, self._tracker = reader, Tracker(network, search, track)
+        self.sightings = self._tracker.sightings
+        self._unread: list[tuple[float, Watch, Sequence[int], float]] = []
+
+    def search(self, stretch: Stretch, log_weight: float) -> None:
+        """A third of the weight is for the whole picture, one for the pilot's guesses, and one for single frames."""
+        if shape_problem(stretch.size, _SLACK):
+            return
+        tracker, scope, log_weight = self._tracker, self._search.scope, log_weight + _THIRD
+        tracker.begin(stretch)
+        windows = list(dict.fromkeys(window for length in _LENGTHS for window in stretch.windows(length)))
+        (own, own_share), *others = shares(unedited(stretch), log_weight)
+        self._read_windows(own, windows, own_share, dense=False)
+        for window, share in shares(windows if scope > Scope.UNEDITED else (), log_weight):
+            if not tracker.fills(stretch.whole, window.frames):
+                self._follow_pilot(stretch, window, windows, share)
+        for frame, share in others:
+            self._read_windows(frame, windows, share, dense=False)
+        if scope != Scope.QUICK:
+            self._read_windows(own, windows, own_share, dense=True)
+        if scope > Scope.UNEDITED:
+            super().search(stretch, log_weight)
+        self._settle_unread()
+
+    def _follow_pilot(self, stretch: Stretch, window: Window, windows: list[Window], log_weight: float) -> None:
+        scope, is_whole = self._search.scope, window is windows[0]
+        inside = [each for each in windows if set(each.frames) <= set(window.frames)]
+        guesses = from_pilot(stretch, window, self._network.follower, scope, _DOUBTS * is_whole)
+        read: list[Guess] = []
+        clear: list[Guess] = []
+        for guess, share in shares(guesses, log_weight):
+            if any(alike(guess.frame.linear, other.frame.linear, _SAME_GEOMETRY) for other in read):
+                continue
+            found = self._read_windows(guess.frame, inside, share, dense=False, again=guess.pilot >= SURE)
+            if scope == Scope.FULL and guess.pilot > _WORTH_ALL_FRAMES:
+                found |= self._read_windows(guess.frame, inside, share, dense=True)
+            if found and self._tracker.fills(stretch.whole, window.frames):
+                return
+            if found and guess.frame.area > 0 and self._tracker.fills(guess.frame, window.frames):
+                read.append(guess)
+            elif guess.pilot > _TELLTALE:
+                clear.append(guess)
+        for guess in clear:
+            if not self._tracker.touches(guess.frame, window.frames):
+                outline = in_pixels(guess.frame.outline, stretch.whole.size, stretch.size)
+                self.suspected.append((stretch.edges[window.frames[0]], stretch.edges[window.frames[-1] + 1], outline))
+
+    def _read_windows(
+        self, frame: Frame, windows: list[Window], log_weight: float, *, dense: bool, again: bool = False
+    ) -> bool:
+        """Read each window's sum at one frame; only `again` if it is filled already. Gives whether a mark was read."""
+        found = False
+        for number, (window, share) in enumerate(shares(windows, log_weight + _HALF)):
+            frames = window.frames if dense else window.sparse
+            if (again and not number) or not self._tracker.fills(frame, frames):
+                found |= self._read_sum(self._tracker.watch(frame), frames, share + _HALF)
+        return found
+
+    def _read_sum(self, watch: Watch, frames: Sequence[int], log_weight: float) -> bool:
+        """Read every mark in one sum. The tests of their seconds take `log_weight` as well."""
+        for layer in range(_MOST_LAYERS):
+            reading = self._reading(watch, frames, log_weight)
+            if not self._search.finds(reading.log_p):
+                self.log10_p = min(self.log10_p, self._search.log10_p(reading.log_p))
+                return layer > 0
+            if not reading.whole:
+                self._unread.append((reading.log_p, watch, frames, log_weight))
+                return layer > 0
+            self._tracker.found_in_sum(reading, watch, frames, log_weight)
+        return True
+
+    def _reading(self, watch: Watch, frames: Sequence[int], log_weight: float) -> Reading:
+        return self._reader.read(watch.output(frames), log_weight, self._tracker.known(watch.frame, frames))
+
+    def _settle_unread(self) -> None:
+        """Marks that were found but not read, unless those that were read since account for them."""
+        unread, self._unread = sorted(self._unread, key=lambda each: each[0]), []
+        noted: list[int] = []
+        for _, watch, frames, log_weight in unread:
+            if any(frames[0] <= index <= frames[-1] for index in noted):
+                continue
+            if self._search.finds((reading := self._reading(watch, frames, log_weight)).log_p):
+                self._tracker.found_in_sum(reading, watch, frames, log_weight)
+                noted += range(frames[0], frames[-1] + 1)
+
+    def _chosen(self, stretch: Stretch) -> Iterator[tuple[int, Scope]]:
+        return (each for each in super()._chosen(stretch) if not self._tracker.fills(stretch.whole, each[:1]))
+
+    def _matches(self, frame: Suspect, search: Search) -> Iterator[Match]:
+        return FrameFinder(frame, self._network, search, self._reader).matches()
+
+    def _found(self, match: Match, stretch: Stretch, index: int) -> None:
+        self._tracker.found_in_frame(match, index)

@@ -1,0 +1,131 @@
+"""A few seconds of sampled frames, and sums over them. Nothing here depends on the signature."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from underprint.backend import Size
+from underprint.pictures import Pixels, Raster
+from underprint.watermark.instant.format.bands import Floats
+from underprint.watermark.instant.format.fields import Filters
+from underprint.watermark.instant.format.texture import View
+from underprint.watermark.instant.format.tiers import side_of
+from underprint.watermark.instant.frames import Frame, corners
+from underprint.watermark.instant.looks import Look, Patch
+from underprint.watermark.instant.search.pyramid import LUMA_SIDE
+from underprint.watermark.instant.search.surveys import Level, Survey
+from underprint.watermark.instant.views import COMPRESSED
+from underprint.watermark.video.motion import shrunk
+
+RATE = 3  # frames a second that a search looks at
+SECONDS = 8
+
+_MOST_BRIGHTENING = 2.0
+
+
+@dataclass(frozen=True)
+class Window:
+    """Some consecutive frames of a stretch; `sparse` has one of them for each second."""
+
+    frames: tuple[int, ...]
+    sparse: tuple[int, ...]
+
+
+class Stretch:
+    """Frames of one track, whose own height and width are `size`. Frame `i` stands for `edges[i]` to `edges[i + 1]`."""
+
+    def __init__(self, size: Size, start: float) -> None:
+        self.size, self.edges = size, [start]
+        self.times: list[float] = []
+        self._lumas: list[Pixels] = []
+        self._surveys: dict[tuple[int, float], Floats] = {}
+        self._levels: dict[float, Level] = {}
+
+    def takes(self, seconds: float) -> bool:
+        """Whether a frame at this time belongs here."""
+        return not self.times or (seconds // SECONDS == self.times[0] // SECONDS and len(self.times) <= RATE * SECONDS)
+
+    def add(self, seconds: float, luma: Pixels) -> None:
+        if self.times:
+            self.end(seconds)
+        factor = max(1, min(int(side_of(self.size) / LUMA_SIDE), *self.size))
+        self.times.append(seconds)
+        self._lumas.append(shrunk(luma, (self.size[0] // factor, self.size[1] // factor)))
+
+    def end(self, next_seconds: float | None) -> float:
+        """Say when the next frame comes, if one does. Gives the time up to which the last one stands."""
+        last = self.times[-1]
+        following = last + 1 / RATE if next_seconds is None else max(last, next_seconds)
+        self.edges.append(max((last + following) / 2, following - 1 / RATE))
+        return self.edges[-1]
+
+    @functools.cached_property
+    def whole(self) -> Frame:
+        return Frame.of_plane(self._lumas[0])
+
+    def windows(self, seconds: float) -> list[Window]:
+        """The stretch in parts of this length."""
+        parts = (tuple(part) for _, part in self._grouped(range(len(self.times)), seconds))
+        return [Window(part, tuple(next(second) for _, second in self._grouped(part, 1))) for part in parts]
+
+    def raster(self, index: int) -> Raster:
+        return Raster(self._lumas[index][..., None], reduced_from=self.size)
+
+    def patch(self, index: int, frame: Frame) -> Patch:
+        """A dimmed frame is brightened, since the front end takes faint detail for noise."""
+        luma = self._lumas[index]
+        gain = min(_MOST_BRIGHTENING, 255 / (float(luma[::8, ::8].max()) + 1))
+        plane = np.multiply(luma, max(1, gain), dtype=np.float32)
+        is_whole = np.abs(frame.outline - corners(self.whole.size)).max() < 1e-3
+        return Patch(frame, shrunk(plane, frame.size) if is_whole else frame.sample(plane))
+
+    def level(self, side: float, frames: Iterable[int]) -> tuple[Level, Survey]:
+        """The whole picture at one size, and these frames' autocorrelations there, added up."""
+        frame, total = self.whole.resized(side), []
+        for index in frames:
+            if (index, side) not in self._surveys:
+                self._levels[side] = level = Level(frame, self.patch(index, frame).texture(COMPRESSED))
+                self._surveys[index, side] = level.whole.lags
+            total.append(self._surveys[index, side])
+        lags = np.sum(total, 0) / np.float32(math.sqrt(len(total)))
+        return self._levels[side], Survey(lags, corners(frame.size).mean(0), frame.size)
+
+    def differs(self, index: int, others: Iterable[int]) -> bool:
+        """Whether a frame shows another scene than each of the others."""
+        own, *rest = (
+            cv2.resize(self._lumas[each][::8, ::8], (16, 16), None, 0, 0, cv2.INTER_AREA) for each in (index, *others)
+        )
+        return bool(np.ptp(own) > 8) and all(cv2.matchTemplate(own, each, cv2.TM_CCOEFF_NORMED) < 0.5 for each in rest)
+
+    def _grouped(self, frames: Iterable[int], seconds: float) -> Iterator[tuple[float, Iterator[int]]]:
+        return itertools.groupby(frames, lambda index: self.times[index] // seconds)
+
+
+@dataclass
+class Watch:
+    """One key's looks at one `frame`, throughout a stretch. Only their outputs are kept."""
+
+    stretch: Stretch
+    frame: Frame
+    filters: Filters
+    view: View = COMPRESSED
+    _outputs: dict[int, Floats] = field(default_factory=dict)
+
+    def look(self, index: int) -> Look:
+        return Look(self.stretch.patch(index, self.frame), self.filters, self.view)
+
+    def output(self, frames: Iterable[int]) -> Floats:
+        """The frames' outputs, added up. One with little texture has a small output, and so counts for little."""
+        total = []
+        for index in frames:
+            if index not in self._outputs:
+                self._outputs[index] = self.look(index).output
+            total.append(self._outputs[index])
+        return np.asarray(np.sum(total, 0))
