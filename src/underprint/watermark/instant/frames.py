@@ -30,6 +30,14 @@ class Box(NamedTuple):
     bottom: int
     right: int
 
+    @property
+    def size(self) -> Size:
+        return self.bottom - self.top, self.right - self.left
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return (self.left + self.right - 1) / 2, (self.top + self.bottom - 1) / 2
+
 
 def shift(x: float, y: float) -> Matrix:
     """The homography that moves points by (x, y)."""
@@ -39,6 +47,18 @@ def shift(x: float, y: float) -> Matrix:
 def rotation(angle: float) -> Matrix:
     """The linear map that turns the x axis towards the y axis."""
     return np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
+
+
+def tilting(tilt: complex) -> Matrix:
+    """The homography that leaves the origin as it is, and whose depth grows by `tilt`'s parts with each x and y."""
+    return np.array([[1, 0, 0], [0, 1, 0], [tilt.real, tilt.imag, 1]])
+
+
+def hexagonal_grid(step: float, radius: float) -> list[complex]:
+    """Evenly spread points of a disc, from its centre outwards."""
+    steps = range(-math.ceil(1.2 * radius / step), math.ceil(1.2 * radius / step) + 1)
+    grid = (step * complex(i + j / 2, j * math.sqrt(3) / 2) for i in steps for j in steps)
+    return sorted((point for point in grid if abs(point) <= radius), key=abs)
 
 
 def homography(linear: Matrix) -> Matrix:
@@ -154,7 +174,7 @@ class Frame:
         return self.transformed(np.array(_FLIPS[turn])) if turn else self
 
     def cut(self, box: Box) -> Frame:
-        return Frame(self.matrix @ shift(box.left, box.top), (box.bottom - box.top, box.right - box.left))
+        return Frame(self.matrix @ shift(box.left, box.top), box.size)
 
     def widened(self, margin: float, outline: Matrix) -> Frame:
         """With up to `margin` more on every side, as far as `outline` goes; itself if that adds next to nothing."""

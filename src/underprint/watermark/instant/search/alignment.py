@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
 from underprint.watermark.instant.format.bands import PILOT, Floats
-from underprint.watermark.instant.frames import Matrix, homography, jacobians, projected, shift
+from underprint.watermark.instant.frames import Matrix, hexagonal_grid, homography, jacobians, projected, shift, tilting
 from underprint.watermark.instant.looks import sampled
 from underprint.watermark.instant.search.surveys import LAG_REACH, Survey
 
 _LONGEST_STEP = 0.03  # the pilot's peak is about this wide
 _NOISE = 1.45  # the spread of the pilot's product with levelled lags, whose neighbours are not independent
-# Perspective terms to try, per working pixel. They reach a camera at about 45 degrees and close up.
-_TILT_STEP, _MOST_TILT = 2.2e-4, 9e-4
+_TILTS = np.array([tilting(tilt) for tilt in hexagonal_grid(1.6e-4, 4.3e-4)])  # between those that a plan tries
 
 
 class Aligner:
@@ -73,24 +71,19 @@ class Aligner:
 
     def tilted(self, tiles: Sequence[Survey], matrix: Matrix) -> Matrix:
         """`matrix` with the perspective that best suits the tiles, from a grid too coarse for `fitted` to cross."""
-        matrices = matrix @ _tilts()
+        matrices = matrix @ _TILTS
         inverses, total = np.linalg.inv(matrices), np.zeros(len(matrices))
         for tile in tiles:
             local = np.linalg.inv(jacobians(inverses, tile.centre))
             total += _likelihood(self._seen(tile, local, cv2.INTER_LINEAR) @ self._values / _NOISE)
         return np.asarray(matrices[total.argmax()])
 
-    def support(self, tiles: Sequence[Survey], matrix: Matrix) -> float:
-        """How far the tiles together show the pilot under a homography; it serves only to compare guesses."""
-        local = np.linalg.inv(jacobians(np.linalg.inv(matrix), np.array([tile.centre for tile in tiles])))
-        return float(_likelihood(np.array([self.score(*pair) for pair in zip(tiles, local, strict=True)])).sum())
-
     def without(self, survey: Survey, linear: Matrix) -> Survey:
         """`survey` less its pilot under this map, so that a second one can show."""
         lags = np.dstack(np.meshgrid(*[np.arange(-LAG_REACH, LAG_REACH + 1.0)] * 2))
         pilot = sampled(self._pilot, lags @ np.linalg.inv(linear).T)
         share = np.vdot(pilot, survey.lags) / (np.vdot(pilot, pilot) + np.float32(1e-20))
-        return Survey(survey.lags - share * pilot, survey.centre, survey.size)
+        return Survey(survey.lags - share * pilot, survey.matrix, survey.size)
 
     def _seen(self, survey: Survey, linears: Matrix, interpolation: int = cv2.INTER_CUBIC) -> Floats:
         """For each map, the lags on which the pilot's samples fall."""
@@ -102,9 +95,3 @@ def _likelihood(scores: Matrix) -> Matrix:
     return np.asarray(np.logaddexp(0, 2 * scores - 2) - np.log(2))
 
 
-@functools.cache
-def _tilts() -> Matrix:
-    steps = range(-6, 7)
-    grid = [_TILT_STEP * complex(i + j / 2, j * 3**0.5 / 2) for i in steps for j in steps]
-    kept = sorted((point for point in grid if abs(point) <= _MOST_TILT), key=abs)
-    return np.array([[[1, 0, 0], [0, 1, 0], [point.real, point.imag, 1]] for point in kept])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -24,8 +25,8 @@ SURE = 5.0  # a pilot score that noise hardly reaches
 _PART_GAIN = 1.1  # a part must beat the whole by this much to be worth a look of its own
 _EXACT = 0.006  # frames that differ by less than this share read alike
 _SMALL_TILE, _SMALL_STRIDE = 128, 72  # for perspective, which must be nearly affine within a tile
-_TILT_RADIUS = 165  # working pixels around a peak, within which tiles vote on its perspective
-_LEAST_SUPPORT = 14.0  # of those tiles, for a doubtful peak to be worth a look
+_TILT_RADIUS = 185  # working pixels around a peak, within which tiles vote on its perspective
+_TRIAL_SIZE = (360, 360)  # on which the fitted perspective is tried, before a look is spent on it
 _PICTURE_REACH = 340  # working pixels from a tile, within which most of its picture lies
 _STRAIGHTENINGS = 3
 
@@ -57,14 +58,16 @@ class Follower:
 
     def from_tile(self, pyramid: Pyramid, peak: Peak) -> Iterator[Look]:
         """The same for a peak in a tile, unless the tiles around it disagree."""
-        matrix = self._affine(peak)
+        level, matrix = peak.level, self._affine(peak)
         radius = _TILT_RADIUS * abs(np.linalg.det(peak.linear)) ** 0.5
-        tiles = peak.level.tiles(_SMALL_TILE, _SMALL_STRIDE, peak.survey.centre, radius)
-        if len(tiles) > 2:
-            matrix = self.aligner.fitted(tiles, self.aligner.tilted(tiles, matrix), steps=3)
-            if peak.score < SURE and self.aligner.support(tiles, matrix) < _LEAST_SUPPORT:
-                return
-        matrix = peak.level.frame.matrix @ matrix
+        near = (box for box in level.grid(_SMALL_TILE, _SMALL_STRIDE) if math.dist(box.centre, peak.survey.centre) < radius)
+        guesses = [matrix]
+        if len(tiles := [level.tile(box) for box in near]) > 2:
+            guesses.append(self.aligner.fitted(tiles, self.aligner.tilted(tiles, matrix), steps=3))
+        scores = [self.aligner.score(level.survey(guess, _TRIAL_SIZE), np.eye(2)) for guess in guesses]
+        if max(peak.score, *scores) < SURE:
+            return
+        matrix = level.frame.matrix @ guesses[int(np.argmax(scores))]
         if frame := Frame.covering(matrix, pyramid.frame.outline, _PICTURE_REACH):
             yield from either_way(self._ever_better(pyramid, pyramid.patch(frame), projected(matrix, np.zeros(2))))
         # Among neighbours of the same geometry, only the tile itself is likely to lie in one picture.
@@ -81,7 +84,7 @@ class Follower:
 
     def _affine(self, peak: Peak) -> Matrix:
         """From working pixels, with the origin at the peak's tile, to its level."""
-        return shift(*peak.survey.centre) @ homography(self.aligner.refined(peak.survey, peak.linear))
+        return peak.survey.matrix @ homography(self.aligner.refined(peak.survey, peak.linear))
 
     def _ever_better(self, pyramid: Pyramid, patch: Patch, spot: Matrix | None) -> Iterator[Look]:
         """Looks at the marked part of `patch`, which holds the luma's point `spot`, as its fit improves."""
@@ -115,7 +118,8 @@ class Follower:
     def _straightened(self, look: Look) -> Matrix:
         """The homography under which the pilot fits every tile of a look, with its origin in the middle."""
         frame = look.frame
-        tiles = Level(frame, look.texture).tiles(_SMALL_TILE, max(_SMALL_STRIDE, frame.area**0.5 / 6))
+        level = Level(frame, look.texture)
+        tiles = [level.tile(box) for box in level.grid(_SMALL_TILE, max(_SMALL_STRIDE, frame.area**0.5 / 6))]
         return np.asarray(frame.matrix @ self.aligner.fitted(tiles, shift(*corners(frame.size).mean(0)), steps=5))
 
 

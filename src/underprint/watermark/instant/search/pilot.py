@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from underprint.watermark.instant.format.bands import Floats
-from underprint.watermark.instant.frames import Matrix, alike, corners, projected, rotation
+from underprint.watermark.instant.frames import Matrix, alike, corners, hexagonal_grid, projected, rotation
 from underprint.watermark.instant.looks import sampled
 from underprint.watermark.instant.search.surveys import (
     ANGLES,
@@ -30,7 +30,8 @@ from underprint.watermark.instant.search.surveys import (
 ZOOM_STEP = 1.6  # one match covers scales over a little more than this ratio
 SAME_PEAK = 0.1  # maps that differ by less than this share are slopes of one peak
 
-_STRETCH_STEP, _MOST_STRETCH = 0.125, 0.57  # in the logarithm of the aspect
+# In the logarithm of the aspect: along any axis, and along the picture's own.
+_STRETCH_STEP, _MOST_STRETCH, _MOST_PLAIN_STRETCH = 0.125, 0.57, 0.625
 _MOST_PEAKS = 8
 # How unlikely each edit is taken to be, in nats, so that among faint peaks the everyday ones come first.
 _MILD_COST, _ODD_COST, _MIRROR_COST, _TURN_COST, _NEGATIVE_COST = 2.5, 5.0, 0.5, 2.0, 3.0
@@ -54,7 +55,7 @@ class Peak:
     def outline(self) -> Matrix:
         """The tile's corners in the luma."""
         tile = corners(self.survey.size)
-        return projected(self.level.frame.matrix, tile + self.survey.centre - tile.mean(0))
+        return projected(self.level.frame.matrix @ self.survey.matrix, tile - tile.mean(0))
 
 
 class Templates:
@@ -104,12 +105,12 @@ class Templates:
         return np.asarray(spectra.reshape(2 * HARMONICS, -1).T @ angle_waves()).reshape(2 * count, -1, ANGLES)
 
 
-def distinct(peaks: Iterable[Peak]) -> list[Peak]:
-    """The peaks that are not the slopes of a better one, the best first."""
+def distinct(peaks: Iterable[Peak], *, same_tile: bool = False) -> list[Peak]:
+    """The peaks that are not the slopes of a better one, the best first; with `same_tile`, of one in their own tile."""
     kept: list[tuple[Peak, Matrix]] = []
     for peak in sorted(peaks, key=lambda peak: -abs(peak.score)):
         linear = peak.in_luma
-        if not any(alike(other, linear, SAME_PEAK) for _, other in kept):
+        if not any(alike(other, linear, SAME_PEAK) for better, other in kept if not same_tile or np.array_equal(better.survey.centre, peak.survey.centre)):
             kept.append((peak, linear))
     return [peak for peak, _ in kept]
 
@@ -117,10 +118,7 @@ def distinct(peaks: Iterable[Peak]) -> list[Peak]:
 @functools.cache
 def _stretches() -> tuple[Matrix, Matrix, Matrix]:
     """Area-keeping stretches on a hexagonal grid, the mildest first, with their sizes and costs."""
-    steps = range(-6, 7)
-    grid = [_STRETCH_STEP * complex(i + j / 2, j * math.sqrt(3) / 2) for i in steps for j in steps]
-    kept = [point for point in grid if abs(point) <= _MOST_STRETCH + (0.06 if point.imag == 0 else 0)]
-    kept.sort(key=abs)
+    kept = hexagonal_grid(_STRETCH_STEP, _MOST_STRETCH) + [sign * _MOST_PLAIN_STRETCH + 0j for sign in (1, -1)]
     matrices = []
     for point in kept:
         axis = point / (abs(point) or 1)

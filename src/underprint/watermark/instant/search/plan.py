@@ -16,11 +16,12 @@ import numpy as np
 from underprint.stats.tails import shares
 from underprint.watermark.instant.format.texture import View
 from underprint.watermark.instant.format.tiers import WORKING_SIDES
-from underprint.watermark.instant.frames import Frame, Matrix, alike, homography, rotation
+from underprint.watermark.instant.frames import Frame, Matrix, alike, corners, hexagonal_grid, homography, rotation
 from underprint.watermark.instant.looks import Look
 from underprint.watermark.instant.search.following import SURE, Follower, either_way
 from underprint.watermark.instant.search.pilot import SAME_PEAK, ZOOM_STEP, Peak, distinct
 from underprint.watermark.instant.search.pyramid import Pyramid
+from underprint.watermark.instant.search.surveys import Level, Survey
 from underprint.watermark.instant.views import CLEAN, COMPRESSED, NOISY, ON_PAGE
 from underprint.watermark.options import Scope
 
@@ -28,13 +29,18 @@ _USUAL_SIDE = WORKING_SIDES[2]
 _SIDES = tuple(_USUAL_SIDE * ZOOM_STEP**power for power in range(-3, 4))
 _QUICK_SIDES = _SIDES[1:5]  # from a crop to a tenth, to the largest tier
 _MOST_ENLARGEMENT = 1.7  # beyond it, the picture has too few pixels to hold the mark's band
-_FAINTEST, _QUICK_FAINTEST, _FAINTEST_IN_TILE = 2.6, 3.9, 3.3  # pilot scores that are worth a look
+_FAINTEST, _QUICK_FAINTEST, _FAINTEST_IN_TILE = 2.6, 3.9, 3.7  # pilot scores that are worth a look
 _SURE_PEAKS = 4  # followed in a whole picture; more are decoys, or other pictures that the tiles will find
 _GUESS_BUDGET = 3.0  # for doubtful peaks, in areas of the unedited frame
 
-_TILE, _TILE_STRIDE = 230, 128  # about a third of a picture, in which perspective is nearly affine
+_TILE, _TILE_STRIDE = 250, 150  # small enough to lie mostly in one picture of a page
 _TILE_STRETCH = 0.34  # in the logarithm of the aspect: a camera at 45 degrees
-_TILES_A_GUESS = 7  # one doubtful tile is followed for this many that were surveyed
+_TILTED_TILE, _TILTED_STRIDE = 310, 200
+# Depth per working pixel, as far as a camera that is close up and at 45 degrees. A tile bears half a step.
+_TILTS = hexagonal_grid(4.2e-4, 8.5e-4)
+_TILTED_ZOOM = 0.85  # taking perspective out of a photo leaves its picture cropped, or else among other things
+_PIXELS_A_TILTED_TILE, _MOST_TILTED_TILES = 200_000, 10
+_SURVEYS_A_GUESS = 30  # one doubtful peak is followed for this many surveys
 
 _SWEEP_STEP, _SWEEP_STEPS = 1.17, 7  # a look and its two adjustments cover one step
 _ANGLE_STEPS = 16
@@ -92,8 +98,9 @@ class Plan:
         yield self._blind(itertools.chain(either_way([compressed]), [compressed.in_view(NOISY)]))
         for side in self._sides(_SIDES):
             yield from self._whole(side, COMPRESSED if side <= _USUAL_SIDE else ON_PAGE)
-        yield from self._tiles()
         yield from self._faint_peaks()
+        yield from self._flat_tiles()
+        yield from self._tilted_tiles()
         yield self._blind(map(self._first.adjusted, _NUDGES))
         yield from self._without_pilot()
         if self._sure:
@@ -123,24 +130,38 @@ class Plan:
                 self._sure.append(peak)
                 yield self._guess(peak, self._follower.from_whole(self._pyramid, peak))
 
-    def _tiles(self) -> Iterator[Guess]:
-        """Small pictures, several pictures and pictures in perspective stand out more in tiles."""
-        shown = [peak.level.frame.area**0.5 for peak in self._sure]
-        largest = max(_USUAL_SIDE, self._pyramid.side, *shown) * 1.05
+    def _flat_tiles(self) -> Iterator[Guess]:
+        """A small picture, and each of several, stands out more in a tile."""
+        largest = 1.05 * max([self._pyramid.side, *(peak.level.frame.area**0.5 for peak in self._sure)])
+        levels = [self._pyramid.level(side, ON_PAGE) for side in _SIDES if _USUAL_SIDE < side <= largest]
+        return self._in_tiles([(level, level.tile(box)) for box in level.grid(_TILE, _TILE_STRIDE)] for level in levels)
+
+    def _tilted_tiles(self) -> Iterator[Guess]:
+        """Perspective smears the pilot, so each is tried in turn: on a few tiles, from the middle outwards."""
+        pyramid = self._pyramid
+        first = _TILTED_ZOOM * max(_USUAL_SIDE, WORKING_SIDES[pyramid.tier])
+        sides = [first, *(side for side in first * ZOOM_STEP ** np.arange(1, 3) if side < _TILTED_ZOOM * pyramid.side)]
+        tiles = []
+        for level in (pyramid.level(side, ON_PAGE) for side in sides):
+            middle = corners(level.frame.size).mean(0)
+            tiles += [(math.dist(box.centre, middle), level, box) for box in level.centred_grid(_TILTED_TILE, _TILTED_STRIDE)]
+        count = min(_MOST_TILTED_TILES, max(1, int(pyramid.side**2 / _PIXELS_A_TILTED_TILE)))
+        chosen = sorted(tiles, key=lambda tile: tile[0])[:count]
+        return self._in_tiles([(level, level.tile(box, tilt)) for tilt in _TILTS] for _, level, box in chosen)
+
+    def _in_tiles(self, groups: Iterable[list[tuple[Level, Survey]]]) -> Iterator[Guess]:
+        """Each group's sure peaks, and then the best of all the others."""
         doubtful: list[Peak] = []
-        count = 0
-        for side in self._sides(side for side in _SIDES if _USUAL_SIDE <= side <= largest):
-            level = self._pyramid.level(side, ON_PAGE if side > _USUAL_SIDE else CLEAN)
-            tiles, match = level.tiles(_TILE, _TILE_STRIDE), self._follower.templates.peaks
-            peaks = [peak for tile in tiles for peak in match(level, tile, _FAINTEST_IN_TILE, _TILE_STRETCH)[:2]]
-            count += len(tiles)
-            for peak in sorted(peaks, key=lambda peak: -peak.score):
+        count, match = 0, self._follower.templates.peaks
+        for group in groups:
+            count += len(group)
+            peaks = (peak for tile in group for peak in match(*tile, _FAINTEST_IN_TILE, _TILE_STRETCH)[:2])
+            for peak in distinct(peaks, same_tile=True):
                 if peak.score < SURE:
                     doubtful.append(peak)
                 else:
                     yield self._guess(peak, self._follower.from_tile(self._pyramid, peak))
-        doubtful += [peak for peak in distinct(self._doubtful)[:1] if peak.score > _QUICK_FAINTEST - 0.5]
-        for peak in sorted(doubtful, key=lambda peak: -peak.score)[: 1 + count // _TILES_A_GUESS]:
+        for peak in sorted(doubtful, key=lambda peak: -peak.score)[: 1 + count // _SURVEYS_A_GUESS]:
             yield self._guess(peak, self._follower.from_tile(self._pyramid, peak))
 
     def _faint_peaks(self) -> Iterator[Guess]:

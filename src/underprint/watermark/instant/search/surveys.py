@@ -6,13 +6,14 @@ import functools
 import itertools
 import math
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from underprint.backend import Size, backend_for
-from underprint.watermark.instant.format.bands import Floats
+from underprint.watermark.instant.format.bands import PILOT, Floats
 from underprint.watermark.instant.format.texture import Texture, room_for
-from underprint.watermark.instant.frames import Frame, Matrix, corners
+from underprint.watermark.instant.frames import Box, Frame, Matrix, corners, shift, tilting
 from underprint.watermark.instant.looks import sampled
 
 LAG_REACH = 76  # the pilot's own reach, enlarged and stretched as far as one match goes
@@ -28,15 +29,19 @@ _HIGHEST_FREQUENCY = 0.36  # cycles a pixel: the pilot's finest detail at the sm
 
 
 class Survey:
-    """The autocorrelation `lags` of a tile of some texture, which has this `centre` and `size`."""
+    """The autocorrelation `lags` of a tile of this `size`, which `matrix` maps to its texture from its centre."""
 
-    def __init__(self, lags: Floats, centre: Matrix, size: Size) -> None:
-        self.lags, self.centre, self.size = lags, centre, size
+    def __init__(self, lags: Floats, matrix: Matrix, size: Size) -> None:
+        self.lags, self.matrix, self.size = lags, matrix, size
+
+    @property
+    def centre(self) -> Matrix:
+        return np.asarray(self.matrix[:2, 2] / self.matrix[2, 2])
 
     @classmethod
     def of(cls, texture: Texture) -> Survey:
         """The whole texture as one tile."""
-        return cls(_autocorrelation(texture.spectrum, texture.size), corners(texture.shape).mean(0), texture.shape)
+        return cls(_autocorrelation(texture.spectrum, texture.size), shift(*corners(texture.shape).mean(0)), texture.shape)
 
     @functools.cached_property
     def harmonics(self) -> Floats:
@@ -48,37 +53,51 @@ class Survey:
 
 
 class Level:
-    """The texture of one `frame`, whose tiles are surveyed as they are asked for."""
+    """The texture of one `frame`. Each of its tiles is surveyed once, when it is first asked for."""
 
     def __init__(self, frame: Frame, texture: Texture) -> None:
-        self.frame, self.texture = frame, texture
-        self._tiles: dict[tuple[int, int, Size], Survey] = {}
+        self.frame, self._texture = frame, texture
+        self._tiles: dict[tuple[Box, complex], Survey] = {}
 
     @functools.cached_property
     def whole(self) -> Survey:
-        return Survey.of(self.texture)
+        return Survey.of(self._texture)
 
-    def tiles(self, side: int, stride: float, around: Matrix | None = None, radius: float = math.inf) -> list[Survey]:
-        """Square tiles about `stride` apart: all of them, or those within `radius` of the point `around`."""
+    def grid(self, side: int, stride: float) -> list[Box]:
+        """Square tiles about `stride` apart, which cover the level."""
         height, width = size = min(side, self.frame.size[0]), min(side, self.frame.size[1])
         starts = (
-            np.linspace(0, n - tile, 1 + round((n - tile) / stride), dtype=int).tolist()
+            np.linspace(0, n - tile, count, dtype=int).tolist() if count > 1 else [(n - tile) // 2]
             for n, tile in zip(self.frame.size, size, strict=True)
+            for count in [1 + round((n - tile) / stride)]
         )
-        found = []
-        for top, left in itertools.product(*starts):
-            centre = np.array([left + (width - 1) / 2, top + (height - 1) / 2])
-            if around is None or math.dist(centre, around) <= radius:
-                if (top, left, size) not in self._tiles:
-                    tile, room = self._plane[top : top + height, left : left + width], room_for(size, LAG_REACH)
-                    lags = _autocorrelation(backend_for(tile).spectrum(tile, room), room)
-                    self._tiles[top, left, size] = Survey(lags, centre, size)
-                found.append(self._tiles[top, left, size])
-        return found
+        return [Box(top, left, top + height, left + width) for top, left in itertools.product(*starts)]
+
+    def centred_grid(self, side: int, stride: int) -> list[Box]:
+        """The same with one tile in the middle, and none that is mostly outside."""
+        starts = (
+            range((n - side) // 2 - steps * stride, (n - side) // 2 + steps * stride + 1, stride)
+            for n in self.frame.size
+            for steps in [max(0, round((n - side) / 2 / stride))]
+        )
+        return [Box(top, left, top + side, left + side) for top, left in itertools.product(*starts)]
+
+    def tile(self, box: Box, tilt: complex = 0) -> Survey:
+        """A tile's survey, after taking out a perspective about its centre."""
+        if (box, tilt) not in self._tiles:
+            self._tiles[box, tilt] = self.survey(shift(*box.centre) @ tilting(tilt), box.size)
+        return self._tiles[box, tilt]
+
+    def survey(self, matrix: Matrix, size: Size) -> Survey:
+        """The survey of a plane of `size`, which `matrix` maps to this level from its centre."""
+        from_corner = matrix @ shift(*-corners(size).mean(0))
+        tile = cv2.warpPerspective(self._plane, from_corner, size[::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+        room = room_for(size, PILOT.reach)
+        return Survey(_autocorrelation(backend_for(tile).spectrum(tile, room), room), matrix, size)
 
     @functools.cached_property
     def _plane(self) -> Floats:
-        return np.asarray(self.texture.filtered())
+        return np.ascontiguousarray(self._texture.filtered())
 
 
 def _autocorrelation(spectrum: NDArray[np.complex64], size: Size) -> Floats:
