@@ -54,7 +54,7 @@ def _lags(plane: Floats) -> Floats:
 def without_pilot(picture: Pixels, taps: Floats, psnr: float, decoys: int) -> Pixels:
     """Cancel the pilot `taps` as exactly as `psnr` allows, and spend what is left on turned copies of it."""
     plane = working_plane(picture)
-    ops, texture, allowed = backend_for(plane), Texture(plane, ON_PAGE, LAG_REACH), Visibility(plane, 1).mask
+    ops, texture, allowed = backend_for(plane), Texture(plane, ON_PAGE, LAG_REACH), Visibility(plane, 1).mask()
 
     def pattern(lags: Floats) -> Floats:
         return np.asarray(ops.unit(texture.filtered(texture.response(lags)) * allowed))

@@ -20,9 +20,9 @@ import numpy as np
 from scipy import fft
 
 from underprint.hiding.contents import Floats
-from underprint.hiding.udh.outlines import outlines
 from underprint.pictures import Pixels
 from underprint.pictures.operations import Size, resized, size_of
+from underprint.quadrilaterals import quadrilaterals
 
 _PHOTO_SIDE = 800
 _SMALLEST_SHARE, _SMALLEST_PIXELS = 0.24, 90  # of the photo's side, for the container's
@@ -57,7 +57,7 @@ def views(photo: Pixels, pilot: Floats) -> Iterator[Pixels]:
 
 def _by_outline(grey: Pixels, plane: Floats, small: Floats) -> Iterator[tuple[float, Pixels]]:
     square = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32) * len(small) - 0.5
-    found = outlines(grey, _SMALLEST_PIXELS, _OUTLINES).astype(np.float32)
+    found = quadrilaterals(grey, _SMALLEST_PIXELS, _OUTLINES).astype(np.float32)
     bank = [
         [[1 - left - right, 0, left - right], [0, 1 - top - bottom, top - bottom], [0, 0, 1]]
         for left, right, top, bottom in product(_INSETS, repeat=4)

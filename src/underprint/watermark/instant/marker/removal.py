@@ -15,6 +15,7 @@ from underprint.watermark.instant.search.surveys import Survey
 from underprint.watermark.instant.views import CLEAN, COMPRESSED
 
 _STEPS = 6
+_USUAL_RMS = 1.6  # grey levels; the old mark is taken to have been hidden as the default's is
 _PROBE = 0.3  # grey levels, by which each direction is tried to see what it does to the scores
 _LONGEST_STEP = 0.9  # grey levels, about half of a mark; the scores level off, so a full step would overshoot
 _SMALL_ENOUGH = 1.0  # standard deviations, which an unmarked picture shows as well
@@ -41,7 +42,7 @@ def added_by_mark(frame: Frame, luma: Floats, filters: Filters, signs: Floats) -
             break
         look = marking_look(frame, plane - change, filters)
         directions = [
-            embedding(look, visibility, signs, np.array(share, np.float32), 1.0, steps=1) for share in (0, 0.999)
+            embedding(look, visibility, signs, np.array(share, np.float32), _USUAL_RMS, steps=1) for share in (0, 0.999)
         ]
         effects = np.stack([now - scores(change + _PROBE * each) for each in directions], 1) / _PROBE
         amounts = np.linalg.lstsq(effects, now, rcond=0.02)[0]

@@ -8,21 +8,18 @@ from underprint.backend import Array, backend_for
 _MOST_GRAIN, _MOST_BLOTCHES = 0.0155, 0.149
 # Set by eye, for the worst spot: the most grey levels on a flat colour, and how texture adds to them.
 _PEAK_ON_FLAT, _PEAK_PER_TEXTURE = 2.3, 2.5
+_TOO_FAINT_TO_SEE, _PLAIN_TO_SEE = 1.0, 1.6  # grey levels of change on a smooth part: 48 and 44 dB
+_MASKING, _BUSIEST = 0.36, 20  # the power of a part's texture that it hides, up to this many grey levels of texture
 
 
 class Visibility:
-    """What one working plane, or a batch of them, hides.
-
-    Attributes:
-        mask: the relative size of change to aim for at each place.
-    """
+    """What one working plane, or a batch of them, hides."""
 
     def __init__(self, plane: Array, magnification: float) -> None:
         """`magnification` is the picture's pixels to a working pixel."""
         self._plane = plane
         self._ops = ops = backend_for(plane)
-        activity = self._texture(2.0, 0.6)
-        self.mask = ops.bilinear((ops.xp.clip(activity, 0, 20) + 1) ** 0.36, plane.shape[-2:])
+        self._activity = ops.xp.clip(self._texture(2.0, 0.6), 0, _BUSIEST) + 1
         self._peak = ops.bilinear(_PEAK_ON_FLAT + _PEAK_PER_TEXTURE * self._texture(0.8, 0.3), plane.shape[-2:])
         # Enlarged, the mark is coarser and shows more; but a large picture is mostly seen reduced, so that levels off.
         self._enlargement = min(max(magnification, 1), 2) ** 0.77 * max(magnification / 2, 1) ** 0.37
@@ -32,6 +29,11 @@ class Visibility:
         ops = self._ops
         detail = self._plane - ops.blur(self._plane, scale)
         return ops.blur(ops.erode(ops.xp.sqrt(ops.blur(ops.halved(detail * detail), spread))), 0.7)
+
+    def mask(self, rms: float = _PLAIN_TO_SEE) -> Array:
+        """The relative size of change to aim for at each place. A faint mark need not hide, and lasts best if even."""
+        need = min(max((rms - _TOO_FAINT_TO_SEE) / (_PLAIN_TO_SEE - _TOO_FAINT_TO_SEE), 0), 1)
+        return self._ops.bilinear(self._activity ** (_MASKING * need), self._plane.shape[-2:])
 
     def limited(self, change: Array) -> Array:
         """`change`, in grey levels, with the peaks that would show rounded off."""

@@ -93,5 +93,3 @@ class Aligner:
 def _likelihood(scores: Matrix) -> Matrix:
     """The log odds of each tile's score, if half of the tiles have a faint pilot and the others have none."""
     return np.asarray(np.logaddexp(0, 2 * scores - 2) - np.log(2))
-
-

@@ -60,7 +60,9 @@ class Follower:
         """The same for a peak in a tile, unless the tiles around it disagree."""
         level, matrix = peak.level, self._affine(peak)
         radius = _TILT_RADIUS * abs(np.linalg.det(peak.linear)) ** 0.5
-        near = (box for box in level.grid(_SMALL_TILE, _SMALL_STRIDE) if math.dist(box.centre, peak.survey.centre) < radius)
+        near = (
+            box for box in level.grid(_SMALL_TILE, _SMALL_STRIDE) if math.dist(box.centre, peak.survey.centre) < radius
+        )
         guesses = [matrix]
         if len(tiles := [level.tile(box) for box in near]) > 2:
             guesses.append(self.aligner.fitted(tiles, self.aligner.tilted(tiles, matrix), steps=3))

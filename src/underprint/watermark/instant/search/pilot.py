@@ -110,7 +110,11 @@ def distinct(peaks: Iterable[Peak], *, same_tile: bool = False) -> list[Peak]:
     kept: list[tuple[Peak, Matrix]] = []
     for peak in sorted(peaks, key=lambda peak: -abs(peak.score)):
         linear = peak.in_luma
-        if not any(alike(other, linear, SAME_PEAK) for better, other in kept if not same_tile or np.array_equal(better.survey.centre, peak.survey.centre)):
+        if not any(
+            alike(other, linear, SAME_PEAK)
+            for better, other in kept
+            if not same_tile or np.array_equal(better.survey.centre, peak.survey.centre)
+        ):
             kept.append((peak, linear))
     return [peak for peak, _ in kept]
 

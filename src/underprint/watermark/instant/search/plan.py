@@ -33,6 +33,7 @@ _FAINTEST, _QUICK_FAINTEST, _FAINTEST_IN_TILE = 2.6, 3.9, 3.7  # pilot scores th
 _SURE_PEAKS = 4  # followed in a whole picture; more are decoys, or other pictures that the tiles will find
 _GUESS_BUDGET = 3.0  # for doubtful peaks, in areas of the unedited frame
 
+_OUTLINED_PARTS, _OUTLINED_SIDES, _FAINTEST_IN_PART = 3, (420, 670), 4.3
 _TILE, _TILE_STRIDE = 250, 150  # small enough to lie mostly in one picture of a page
 _TILE_STRETCH = 0.34  # in the logarithm of the aspect: a camera at 45 degrees
 _TILTED_TILE, _TILTED_STRIDE = 310, 200
@@ -99,6 +100,7 @@ class Plan:
         for side in self._sides(_SIDES):
             yield from self._whole(side, COMPRESSED if side <= _USUAL_SIDE else ON_PAGE)
         yield from self._faint_peaks()
+        yield from self._outlined()
         yield from self._flat_tiles()
         yield from self._tilted_tiles()
         yield self._blind(map(self._first.adjusted, _NUDGES))
@@ -130,6 +132,18 @@ class Plan:
                 self._sure.append(peak)
                 yield self._guess(peak, self._follower.from_whole(self._pyramid, peak))
 
+    def _outlined(self) -> Iterator[Guess]:
+        """An outline gives the perspective of the picture, or of the page or screen around it."""
+        for part in self._pyramid.skewed_parts[:_OUTLINED_PARTS]:
+            levels = (part.level(side, ON_PAGE) for side in _OUTLINED_SIDES if side < _MOST_ENLARGEMENT * part.side)
+            peaks = [
+                peak
+                for level in levels
+                for peak in self._follower.templates.peaks(level, level.whole, _FAINTEST_IN_PART, _TILE_STRETCH)
+            ]
+            for peak in distinct(peaks)[:1]:
+                yield self._guess(peak, self._follower.from_whole(part, peak))
+
     def _flat_tiles(self) -> Iterator[Guess]:
         """A small picture, and each of several, stands out more in a tile."""
         largest = 1.05 * max([self._pyramid.side, *(peak.level.frame.area**0.5 for peak in self._sure)])
@@ -144,7 +158,9 @@ class Plan:
         tiles = []
         for level in (pyramid.level(side, ON_PAGE) for side in sides):
             middle = corners(level.frame.size).mean(0)
-            tiles += [(math.dist(box.centre, middle), level, box) for box in level.centred_grid(_TILTED_TILE, _TILTED_STRIDE)]
+            tiles += [
+                (math.dist(box.centre, middle), level, box) for box in level.centred_grid(_TILTED_TILE, _TILTED_STRIDE)
+            ]
         count = min(_MOST_TILTED_TILES, max(1, int(pyramid.side**2 / _PIXELS_A_TILTED_TILE)))
         chosen = sorted(tiles, key=lambda tile: tile[0])[:count]
         return self._in_tiles([(level, level.tile(box, tilt)) for tilt in _TILTS] for _, level, box in chosen)

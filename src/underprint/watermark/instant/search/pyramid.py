@@ -2,15 +2,27 @@
 
 from __future__ import annotations
 
+import functools
+
+import numpy as np
+
 from underprint.pictures import Pixels, Raster
+from underprint.quadrilaterals import quadrilaterals
 from underprint.watermark.instant.format.texture import View
 from underprint.watermark.instant.format.tiers import WORKING_SIDES, side_of, tier_for
-from underprint.watermark.instant.frames import Frame
+from underprint.watermark.instant.frames import Frame, projected
 from underprint.watermark.instant.looks import Patch
 from underprint.watermark.instant.search.surveys import Level
 from underprint.watermark.luma import luma
+from underprint.watermark.outlines import covered_share
 
 LUMA_SIDE = 1100  # a picture is held at no less than this size, which leaves a tenth of it enough pixels
+
+_OUTLINE_SIDE = 360  # the size at which outlines are looked for
+_OUTLINES, _LEAST_DRAWN = 12, 0.7
+_SMALLEST_PART = 0.15  # of the side
+_LEAST_SKEW = 4.0  # pixels by which a corner misses a parallelogram's, which the pilot finds unaided
+_SAME_PART = 0.8
 
 
 class Pyramid:
@@ -46,6 +58,22 @@ class Pyramid:
         if (side, turn) not in self._patches:
             self._patches[side, turn] = self.patch(self.frame.resized(side).flipped(turn))
         return self._patches[side, turn]
+
+    @functools.cached_property
+    def skewed_parts(self) -> list[Pyramid]:
+        """What lies inside the clearest outlines that may be a picture, a page or a screen seen at an angle."""
+        frame = self.frame.resized(_OUTLINE_SIDE)
+        grey = np.clip(frame.sample(self.luma), 0, 255).astype(np.uint8)
+        parts: list[Frame] = []
+        for corners in quadrilaterals(grey, _OUTLINE_SIDE * _SMALLEST_PART, _OUTLINES, _LEAST_DRAWN):
+            part = Frame.of_corners(projected(frame.matrix, corners))
+            skewed = np.linalg.norm(corners[0] - corners[1] + corners[2] - corners[3]) > _LEAST_SKEW
+            if skewed and not any(
+                min(covered_share(part.outline, other.outline), covered_share(other.outline, part.outline)) > _SAME_PART
+                for other in parts
+            ):
+                parts.append(part)
+        return [self.within(part, tier_for(part.size)) for part in parts]
 
     def level(self, side: float, view: View) -> Level:
         if (side, view) not in self._levels:

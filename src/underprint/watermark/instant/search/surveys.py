@@ -41,7 +41,9 @@ class Survey:
     @classmethod
     def of(cls, texture: Texture) -> Survey:
         """The whole texture as one tile."""
-        return cls(_autocorrelation(texture.spectrum, texture.size), shift(*corners(texture.shape).mean(0)), texture.shape)
+        return cls(
+            _autocorrelation(texture.spectrum, texture.size), shift(*corners(texture.shape).mean(0)), texture.shape
+        )
 
     @functools.cached_property
     def harmonics(self) -> Floats:

@@ -13,8 +13,11 @@ _LINES, _SEGMENTS = 14, 150  # in each direction
 _SHORTEST, _TOLERANCE = 10, 1.5  # pixels
 
 
-def outlines(grey: Pixels, smallest: float, count: int) -> Pixels:
-    """Up to `count` x 4 x 2 corners, clockwise from the top left, with the best drawn outlines first."""
+def quadrilaterals(grey: Pixels, smallest: float, count: int, least_drawn: float = 0) -> Pixels:
+    """Up to `count` x 4 x 2 corners, clockwise from the top left, with the best drawn outlines first.
+
+    Each side is longer than `smallest`, and lines run along at least `least_drawn` of an average side.
+    """
     found = cv2.createLineSegmentDetector().detect(grey)[0]
     segments = np.empty((0, 2, 2)) if found is None else found.reshape(-1, 2, 2)
     level, level_drawn = _lines(segments, grey.shape[1])
@@ -35,6 +38,7 @@ def outlines(grey: Pixels, smallest: float, count: int) -> Pixels:
     drawn = sum(_share_drawn(*side) for side in sides)
     possible = np.min([end - start for *_, start, end in sides], 0) > smallest
     possible &= ((corners > -smallest) & (corners < np.add(grey.shape[::-1], smallest))).all((1, 2))
+    possible &= np.asarray(drawn) >= 4 * least_drawn
     best: Pixels = corners[possible][np.argsort(-np.asarray(drawn)[possible])[:count]]
     return best
 
