@@ -74,6 +74,13 @@ def test_checked_files_make_one_report(owner, photo):
     assert answers[1].json()["receipt"] is None  # a quick search has not ruled a mark out
 
 
+def test_a_partly_searched_file_gets_no_signed_no(owner, public, photo):
+    owner.request("PATCH", f"/v1/keys/{owner.key.fingerprint}", json={"public": True})
+    for client, route in ((owner, "detect"), (public, "check")):
+        answer = client.upload(route, picture=photo[: len(photo) // 2]).json()
+        assert (answer["found"], answer["receipt"]) == (False, None) and answer["caveat"]
+
+
 def test_a_copy_is_marked_again_only_on_request(owner, photo):
     marked = owner.upload("mark", picture=photo, recipient="Ann", fresh=True).data
     refused = owner.upload("mark", picture=marked, recipient="Bo")
