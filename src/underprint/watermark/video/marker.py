@@ -28,7 +28,7 @@ from underprint.watermark.video.motion import Motion, shrunk
 
 _RENEWAL = 0.25  # seconds
 _STALE, _CUT = 0.75, 0.4  # how little of the carried mark may fit before it is renewed early, or made afresh
-_KEPT = 1.0  # the carried mark's weight beside a new one's
+_KEPT = 0.4  # the carried mark's weight beside a new one's
 _OWN_TEXTURE = 0.4  # how much of the mark is counted on to outlast an encoder
 _PILOT_SHARE, _BARE_PILOT_SHARE = 0.14, 0.3
 _MOVING_GAIN = 1.5  # over what a still picture hides

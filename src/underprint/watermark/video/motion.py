@@ -13,7 +13,6 @@ _CELL = 4  # pixels to one sample of the maps that say how well a motion fits
 _LEAST_SIDE = 32  # below it there is no room for the flow's patches, and nothing is taken to move
 _NOISE = 1.0  # grey levels by which a still scene differs from frame to frame
 _MISMATCH = 7.0  # grey levels of difference at which a carried plane counts by half
-_FINEST = 1
 
 
 def shrunk(plane: Pixels, size: Size) -> Pixels:
@@ -33,7 +32,6 @@ class Motion:
         self._grid = np.dstack(np.meshgrid(np.arange(width), np.arange(height))).astype(np.float32)
         self._flow: Floats | None = None
         self._finder = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
-        self._finder.setFinestScale(_FINEST)
 
     def carried(self, plane: Floats, frame: Pixels) -> tuple[Floats, Floats]:
         """`plane`, which lay on the start, moved onto `frame`; and how well each part fits there, from 0 to 1."""

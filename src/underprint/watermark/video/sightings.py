@@ -30,7 +30,7 @@ class Sighting:
     """One mark at one geometry, from `start` to `end`. `match` describes it in the frame at the time `best`.
 
     Attributes:
-        telling: a unit vector whose product with an output says whether that shows this mark and not another.
+        telling: signs whose product with an output says whether that shows this mark and not another.
         output: what it was found in.
         pauses: the seconds in between in which it was not seen.
     """
@@ -68,7 +68,7 @@ def telling_signs(signs: Floats, has_payload: bool, signatures: Signatures) -> F
     """All payloads of one length share a guide, so it says nothing of which one a frame carries."""
     signs = signs.copy()
     signs[signatures.order[:GUIDE_SLOTS]] *= not has_payload
-    return unit_length(signs)
+    return signs
 
 
 class Scores:
