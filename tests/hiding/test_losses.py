@@ -44,6 +44,27 @@ def test_an_hdr_secret_is_refused_or_kept_exactly(photo, key):
     assert up.reveal_file("c.png", "inbox/", key).paths[0].read_bytes() == Path(name).read_bytes()
 
 
+def test_a_linear_secret_keeps_its_look(key):
+    linear = PngImagePlugin.PngInfo()
+    linear.add(b"gAMA", (100_000).to_bytes(4))
+    Image.new("RGB", (8, 8), (55, 55, 55)).save("linear.png", pnginfo=linear)
+    up.hide_file("cover.png", "linear.png", "c.png", key)
+    assert up.reveal("c.png", key)[0, 0] == pytest.approx([128] * 3, abs=1)
+
+
+def test_a_secret_of_oblong_pixels_is_not_squeezed_unasked(photo, key):
+    Image.fromarray(photo(0, 16)).save("fax.png", dpi=(200, 100))
+    with pytest.raises(up.PictureError, match="not square"):
+        up.hide_file("cover.png", "fax.png", "c.png", key)
+
+
+def test_a_cover_keeps_its_look_in_a_format_without_profiles(key):
+    Image.new("RGB", (64, 64), (200, 100, 50)).save("wide.png", icc_profile=imagecodecs.cms_profile("adobergb"))
+    assert "sRGB" in up.hide_file("wide.png", "note.txt", "c.jxl", key).left_out[0]
+    assert up.reveal("c.jxl", key) == b"hello"
+    assert imagecodecs.imread("c.jxl").mean((0, 1)) == pytest.approx((227, 100, 42), abs=1)
+
+
 def test_a_png_container_keeps_its_covers_text(photo, key):
     text = PngImagePlugin.PngInfo()
     text.add_text("parameters", "a cat, 20 steps")

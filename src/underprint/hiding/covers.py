@@ -11,9 +11,10 @@ from underprint.errors import OptionError
 from underprint.hiding.contents import has_transparency, loses_depth
 from underprint.hiding.methods import Method
 from underprint.pictures import Loss, PictureFile, Pixels
-from underprint.pictures.conversion import in_srgb, on_white
+from underprint.pictures.catalogue import writable
+from underprint.pictures.conversion import described_for, in_srgb, on_white
 
-LOSSLESS_FORMATS = ("PNG", "TIFF", "BMP", "WEBP")
+LOSSLESS_FORMATS = ("PNG", "TIFF", "BMP", "WEBP", "JXL")
 LOSSY_FORMATS = ("JPEG", "AVIF")
 
 
@@ -32,12 +33,18 @@ class Cover:
             # As a new file: a JPEG's own tables and orientation would coarsen or move the blocks that hold the secret.
             lost += [Loss(what) for what in getattr(source.encoding, "extras", ())]
             file = replace(source, format="", encoding=None)
+        if source.metadata.gain_map:  # it would have to be turned upright with the picture, and no chat app keeps it
+            lost.append(Loss("its HDR gain map"))
+            file = replace(file, metadata=file.metadata.without_gain_map())
         if loses_depth(source.raster):
             lost.append(Loss("its full bit depth, since a container has 8 bits a sample"))
         raster = source.raster
-        if source.metadata.icc_space == b"CMYK":
-            raster, file = in_srgb(source), replace(file, metadata=replace(file.metadata, icc=b""))
-            lost.append(Loss("its CMYK inks"))
+        if _loses_profile(source, format):
+            raster, file = (
+                in_srgb(source),
+                replace(file, metadata=replace(file.metadata, icc=b"", implied_icc=b"", cicp=None)),
+            )
+            lost.append(Loss("its inks or colour profile, which became sRGB"))
         raster = pictures.without_hidden_pixels(raster.at_depth(np.uint8))
         if has_transparency(raster) and (method.needs_opaque_cover or format == "JPEG"):
             limited = format if format == "JPEG" else method.name
@@ -55,6 +62,15 @@ class Cover:
 
     def encode(self, container: Pixels) -> bytes:
         return pictures.encode(self.file, container, self.format, exact=self.format in LOSSLESS_FORMATS)
+
+
+def _loses_profile(source: PictureFile, format: str) -> bool:
+    """Whether the colours must be converted, which has to be done before anything is hidden in them."""
+    target = writable(format)
+    space = described_for(target, source.raster, source.metadata).icc_space
+    return bool(space) and (
+        space == b"CMYK" or "icc" not in target.holds or (space == b"GRAY" and "grey" not in target.holds)
+    )
 
 
 def check_survives(method: Method, format: str) -> None:

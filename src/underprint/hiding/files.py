@@ -55,12 +55,15 @@ def _picture_secret(picture: PictureFile, allow_loss: bool) -> tuple[Pixels, lis
     raster, metadata = picture.raster, picture.metadata
     serious = [loss.what for loss in picture.losses if loss.serious]
     is_hdr = metadata.cicp is not None and metadata.cicp[1] in _HDR_TRANSFERS
-    if is_hdr or metadata.needs_cicp:
+    if is_hdr or metadata.with_profile(grey=raster.colour.shape[2] == 1).needs_cicp:
         serious.append("its HDR or wide-gamut colours")
+    if metadata.pixel_aspect != 1:
+        serious.append("the shape of its pixels, which are not square")
     if serious and not allow_loss:
         raise PictureError(f"the secret would lose {serious[0]}", hint="keep it with {exact}, or use {allow_loss}")
-    others = [*(loss.what for loss in picture.losses), *getattr(picture.encoding, "extras", ())]
-    lost = [*serious, *(what for what in others if "gain map" in what)]
+    lost = list(serious)
+    if metadata.gain_map or any("gain map" in loss.what for loss in picture.losses):
+        lost.append("its HDR gain map")
     if loses_depth(raster):
         lost.append("its full bit depth")
     return secret_pixels(in_srgb(picture)), [f"from the secret, {what}" for what in lost]
