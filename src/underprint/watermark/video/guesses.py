@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from underprint.watermark.instant.format.tiers import WORKING_SIDES, side_of
-from underprint.watermark.instant.frames import Frame, alike, homography, shift
+from underprint.watermark.instant.frames import Frame, alike, homography
 from underprint.watermark.instant.search.following import SURE, Follower
 from underprint.watermark.instant.search.pilot import SAME_PEAK, ZOOM_STEP, Peak, distinct
 from underprint.watermark.instant.search.regions import strongest_box
@@ -69,7 +69,7 @@ def _followed(stretch: Stretch, window: Window, follower: Follower, peak: Peak) 
     # The pilot cannot tell a half turn, but a video is seldom upside down.
     upright = math.copysign(1, linear[1, 1])
     for turn in (upright, -upright)[: 1 + (abs(peak.score) >= SURE)]:
-        matrix = peak.level.frame.matrix @ shift(*peak.survey.centre) @ homography(linear * turn)
+        matrix = peak.level.frame.matrix @ peak.survey.matrix @ homography(linear * turn)
         if frame := Frame.covering(matrix, stretch.whole.outline):
             if side_of(frame.size) > WORKING_SIDES[2] and (part := _marked_part(stretch, window, follower, frame)):
                 yield Guess(part, peak.score)

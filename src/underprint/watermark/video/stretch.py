@@ -17,7 +17,7 @@ from underprint.watermark.instant.format.bands import Floats
 from underprint.watermark.instant.format.fields import Filters
 from underprint.watermark.instant.format.texture import View
 from underprint.watermark.instant.format.tiers import side_of
-from underprint.watermark.instant.frames import Frame, corners
+from underprint.watermark.instant.frames import Frame, corners, shift
 from underprint.watermark.instant.looks import Look, Patch
 from underprint.watermark.instant.search.pyramid import LUMA_SIDE
 from underprint.watermark.instant.search.surveys import Level, Survey
@@ -95,7 +95,7 @@ class Stretch:
                 self._surveys[index, side] = level.whole.lags
             total.append(self._surveys[index, side])
         lags = np.sum(total, 0) / np.float32(math.sqrt(len(total)))
-        return self._levels[side], Survey(lags, corners(frame.size).mean(0), frame.size)
+        return self._levels[side], Survey(lags, shift(*corners(frame.size).mean(0)), frame.size)
 
     def differs(self, index: int, others: Iterable[int]) -> bool:
         """Whether a frame shows another scene than each of the others."""
