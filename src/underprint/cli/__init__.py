@@ -28,6 +28,7 @@ COMMANDS = {
     "keygen": "make a secret key",
     "mark": "put an invisible mark in pictures",
     "detect": "look for a mark, and read its payload",
+    "sign": "mark pictures, and sign them with Content Credentials",
     "ledger": "list, export, back up or erase what was marked for whom",
     "dispute": "say which of two parties marked a picture first",
     "hide": "hide a picture or a file in a picture",
