@@ -15,23 +15,10 @@ from PIL import Image, ImageOps
 from underprint.errors import PictureError
 from underprint.pictures import check_losses, encode, format_for, quantised, read, read_for_detection
 
+from .samples import error_between, rewritten, tiff
+
 HEIC = Path(__file__).parent / "fixtures" / "turned.heic"
 WRITTEN = ["JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF"]
-
-
-def rewritten(data, format=None):
-    picture = read(data)
-    return encode(picture, picture.raster.colour, format or picture.format)
-
-
-def error_between(first, second):
-    return np.abs(np.asarray(first, float) - np.asarray(second, float)).mean()
-
-
-def tiff(samples, **options):
-    buffer = io.BytesIO()
-    tifffile.imwrite(buffer, samples, **options)
-    return buffer.getvalue()
 
 
 def deep(photo, channels):

@@ -9,7 +9,9 @@ import pytest
 from PIL import Image, IptcImagePlugin, PngImagePlugin
 
 from underprint.errors import PictureError
-from underprint.pictures import as_raster, check_losses, encode, read, to_same_kind
+from underprint.pictures import as_raster, check_losses, read, to_same_kind
+
+from .samples import rewritten
 
 EXIF_TAGS, GPS_TAGS, ARTIST, MAKER_NOTE = 34665, 34853, 315, 37500
 IPTC = b"\x1c\x02\x74\x00\x08(c) Anna"
@@ -45,11 +47,6 @@ def exif_with_maker_note(note):
     exif.get_ifd(EXIF_TAGS)[MAKER_NOTE] = note
     exif.get_ifd(GPS_TAGS)[1] = "N"
     return exif.tobytes()
-
-
-def rewritten(data, format=None):
-    picture = read(data)
-    return encode(picture, picture.raster.colour, format or picture.format)
 
 
 @pytest.fixture(scope="module")

@@ -27,6 +27,7 @@ _METADATA_NAMES = {
     "light_level": "HDR light levels",
     "mastering_display": "HDR mastering display",
 }
+_LINEAR_HALF = 175  # half of white's light is 188 in sRGB
 
 
 def losses_in(picture: PictureFile, format: str) -> list[Loss]:
@@ -75,6 +76,12 @@ def fitted(raster: Raster, metadata: Metadata, target: Format, *, exact: bool = 
     """The nearest picture that `target` can hold."""
     if not exact and _needs_srgb(raster, metadata, target):
         raster, metadata = _in_srgb(raster, metadata.icc), replace(metadata, icc=b"")
+    if not exact and _needs_gamma(raster, metadata, target):
+        import imagecodecs
+
+        srgb, deep = imagecodecs.cms_profile("srgb"), raster.at_depth(np.uint16)
+        colour = imagecodecs.cms_transform(np.ascontiguousarray(deep.colour), metadata.icc, srgb)
+        raster, metadata = replace(deep, colour=colour), replace(metadata, icc=b"")
     if "alpha" not in target.holds and "cutout" not in target.holds:
         raster = on_white(raster)
     if isinstance(raster.native, Palette) and "palette" not in target.holds:
@@ -89,24 +96,27 @@ def in_srgb(picture: PictureFile) -> Raster:
     """Pixels that need no profile to look right. One that cannot be applied is ignored, as viewers ignore it."""
     raster = picture.raster
     metadata = picture.metadata.with_profile(grey=raster.colour.shape[2] == 1)
-    profile = metadata.icc
-    if not profile:
+    if not metadata.icc or (metadata.icc_space == b"RGB " and _is_srgb(metadata.icc)):
         return raster
+    converted = _in_srgb_if_possible(raster, metadata.icc)
+    return replace(converted, colour=converted.colour[..., : raster.colour.shape[2]])
+
+
+def _in_srgb_if_possible(raster: Raster, profile: bytes) -> Raster:
     from PIL import ImageCms
 
     try:
-        if metadata.icc_space == b"RGB " and _is_srgb(profile):
-            return raster
-        converted = _in_srgb(raster, profile)
+        return _in_srgb(raster, profile)
     except (OSError, ImageCms.PyCMSError):
         return raster
-    return replace(converted, colour=converted.colour[..., : raster.colour.shape[2]])
 
 
 def _is_srgb(profile: bytes) -> bool:
     """There are many sRGB profiles, and each would move some samples by a level."""
     colours = np.stack(np.meshgrid(*[np.arange(0, 256, 17, dtype=np.uint8)] * 3), axis=-1).reshape(1, -1, 3)
-    return bool(np.abs(np.subtract(_in_srgb(Raster(colours), profile).colour, colours, dtype=int)).mean() < 0.5)
+    return bool(
+        np.abs(np.subtract(_in_srgb_if_possible(Raster(colours), profile).colour, colours, dtype=int)).mean() < 0.5
+    )
 
 
 def _needs_srgb(raster: Raster, metadata: Metadata, target: Format) -> bool:
@@ -115,6 +125,14 @@ def _needs_srgb(raster: Raster, metadata: Metadata, target: Format) -> bool:
     if raster.colour.shape[2] == 1:
         return metadata.icc_space == b"GRAY" and not {"grey", "icc"} <= set(target.holds)
     return metadata.icc_space == b"RGB " and "icc" not in target.holds and not _is_srgb(metadata.icc)
+
+
+def _needs_gamma(raster: Raster, metadata: Metadata, target: Format) -> bool:
+    """Whether deep samples stand for linear light, whose shadows would fall into bands in 8 bits."""
+    if raster.colour.dtype == np.uint8 or "uint16" in target.holds or metadata.icc_space != b"RGB ":
+        return False
+    half = _in_srgb_if_possible(Raster(np.full((1, 1, 3), 128, np.uint8)), metadata.icc)
+    return raster.colour.shape[2] == 3 and bool(half.colour.mean() > _LINEAR_HALF)
 
 
 def _loses_transparency(raster: Raster, target: Format) -> bool:

@@ -74,26 +74,22 @@ def _best_first(settings: Settings, pixels: int) -> Iterator[Settings]:
 
 
 def _compress(image: Image.Image, settings: Settings) -> bytes:
-    try:
-        return _compress_with(image, settings, b"")
-    except OSError:
-        # Pillow gives a progressive or optimised file two bytes a pixel, which fine grain outgrows. Its buffer grows
-        # with the extra bytes that it is to write, and these are dropped below.
-        return _compress_with(image, settings, bytes(2 * len(image.getbands()) * image.width * image.height))
-
-
-def _compress_with(image: Image.Image, settings: Settings, padding: bytes) -> bytes:
     buffer = io.BytesIO()
-    image.save(
-        buffer,
-        "JPEG",
-        quality=-1 if settings.tables else settings.quality,
-        qtables=settings.tables,
-        subsampling=settings.subsampling,
-        progressive=settings.progressive,
-        optimize=settings.optimise,
-        extra=padding,
-    )
+    try:
+        image.save(
+            buffer,
+            "JPEG",
+            quality=-1 if settings.tables else settings.quality,
+            qtables=settings.tables,
+            subsampling=settings.subsampling,
+            progressive=settings.progressive,
+            optimize=settings.optimise,
+        )
+    except OSError:
+        if not (settings.progressive or settings.optimise):
+            raise
+        # For these Pillow allows two bytes a pixel, which fine grain outgrows. A plain file has the same pixels.
+        return _compress(image, replace(settings, progressive=False, optimise=False))
     data = buffer.getvalue()
     stream = jpeg_stream.parse(data)
     segments = [segment for segment in stream.segments if not segment.is_metadata]

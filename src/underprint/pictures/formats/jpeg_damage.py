@@ -7,6 +7,7 @@ bytes, and none after them.
 
 from __future__ import annotations
 
+import itertools
 import math
 import re
 import struct
@@ -22,6 +23,7 @@ _RESTART = re.compile(rb"\xff([\xd0-\xd7])")
 _HOLE = bytes(128)
 _NOISE = bytes(range(1, 255, 7)) * 28
 _FILLED_IN = 128
+_TAIL = 24  # fewer stray bytes than this after a scan are common, and harmless
 
 
 def is_damaged(data: bytes, stream: Stream, pixels: Pixels, decode: Callable[[bytes], Pixels], thorough: bool) -> bool:
@@ -42,11 +44,11 @@ def is_damaged(data: bytes, stream: Stream, pixels: Pixels, decode: Callable[[by
     for scan in stream.scans if thorough or len(stream.scans) == 1 else ():
         if (hole := data.find(_HOLE, scan.start, scan.end)) < 0:
             continue
-        rest = len(data[hole : scan.end].lstrip(b"\0"))
         if _zeros_can_be_flat(stream) and (stream.complete or scan is not last):
             # Zeros then pass for many more blocks than they replace, and the end of the scan is never reached.
-            tail = min(rest, len(_NOISE))
-            if tail >= 16 and not changes(scan.end - tail, scan.end, _NOISE[:tail]):
+            rest = data[hole : scan.end].rstrip(b"\0")
+            tail, end = min(len(rest.lstrip(b"\0")), _TAIL if thorough else len(_NOISE)), hole + len(rest)
+            if tail >= _TAIL and not changes(end - tail, end, _NOISE[:tail]):
                 return True
         elif changes(hole + 1, scan.end, _NOISE):  # zeros that follow the last row are only padding
             return True
@@ -71,12 +73,14 @@ def _components(stream: Stream) -> dict[int, tuple[int, int]]:
 def _covers_the_frame(stream: Stream) -> bool:
     """Whether the scans give every coefficient of every component, down to its last bit."""
     assert stream.frame is not None
-    finished: set[tuple[int, int]] = set()
+    lowest_bits: dict[tuple[int, int], int] = {}
     for scan in stream.scans:
         first, last, bits = scan.header[-3:] if stream.frame.marker in _PROGRESSIVE else (0, 63, 0)
-        if bits % 16 == 0:
-            finished.update((name, index) for name in scan.header[1:-3:2] for index in range(first, last + 1))
-    return len(finished) >= 64 * len(_components(stream))
+        for coefficient in itertools.product(scan.header[1:-3:2], range(first, last + 1)):
+            if bits // 16 != lowest_bits.get(coefficient, 0):  # it refines what no scan has given
+                return False
+            lowest_bits[coefficient] = bits % 16
+    return list(lowest_bits.values()).count(0) >= 64 * len(_components(stream))
 
 
 def _has_its_restarts(data: bytes, stream: Stream, scan: Scan) -> bool:

@@ -22,6 +22,7 @@ _SEQUENTIAL = (0xC0, 0xC1, 0xC9)
 _FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 # A marker that is not a stuffed byte, a restart or padding.
 _MARKER = re.compile(rb"\xff[\xc0-\xcf\xd8-\xfe]")
+_END_OF_SCAN = re.compile(rb"\xff[^\0\xd0-\xd7\xff]")
 # Some cameras spoil the first byte of a preview, so it is not looked for.
 _EMBEDDED_START = re.compile(rb"\xd8\xff[\xc0-\xc4\xdb\xdd\xe0-\xef\xfe]")
 
@@ -90,31 +91,30 @@ def parse(data: bytes, start: int = 0, *, strict: bool = False) -> Stream:
             return Stream(segments, scans, position if marker == _END else found.start(), complete=marker == _END)
         end = position + max(int.from_bytes(data[position : position + 2]), 2)
         content, position = data[position + 2 : end], end
-        found = (_MARKER.match if strict and not scans and marker != _SCAN else _MARKER.search)(data, position)
+        if marker == _SCAN:
+            found = _END_OF_SCAN.search(data, position)
+        else:
+            found = (_MARKER.match if strict and not scans else _MARKER.search)(data, position)
         if marker == _RESTART_INTERVAL:
             restart_interval = int.from_bytes(content[:2])
         if marker == _SCAN and end <= len(data):
             scans.append(Scan(content, end, found.start() if found else len(data), restart_interval))
-            if (
-                found
-                and len(scans) == 1
-                and _is_only_scan(segments, content)
-                and not _leads_to_end(data, found.start())
-            ):
+            if found and _is_followed_by_other_data(data, found.start(), segments, scans):
                 return Stream(segments, scans, found.start(), complete=False)
         elif not scans:
             segments.append(Segment(marker, content))
     raise too_many("segments", _MAX_SEGMENTS)
 
 
-def _is_only_scan(segments: list[Segment], header: bytes) -> bool:
-    return any(segment.marker in _SEQUENTIAL and segment.content[5:6] == header[:1] for segment in segments)
-
-
-def _leads_to_end(data: bytes, position: int) -> bool:
-    """Whether the end marker is here, or after one more segment. Anything else is a phone's own data."""
+def _is_followed_by_other_data(data: bytes, position: int, segments: list[Segment], scans: list[Scan]) -> bool:
+    """Whether what ends the last of `scans` is no part of the stream, as where a phone leaves out the end marker."""
+    if not _MARKER.match(data, position):
+        return True
+    is_only_scan = len(scans) == 1 and any(
+        segment.marker in _SEQUENTIAL and segment.content[5:6] == scans[0].header[:1] for segment in segments
+    )
     after = position + 2 + int.from_bytes(data[position + 2 : position + 4])
-    return bytes([0xFF, _END]) in (data[position : position + 2], data[after : after + 2])
+    return is_only_scan and bytes([0xFF, _END]) not in (data[position : position + 2], data[after : after + 2])
 
 
 def embedded(data: bytes) -> Iterator[tuple[int, Stream]]:
