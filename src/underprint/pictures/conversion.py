@@ -80,7 +80,8 @@ def fitted(raster: Raster, metadata: Metadata, target: Format, *, exact: bool = 
         import imagecodecs
 
         srgb, deep = imagecodecs.cms_profile("srgb"), raster.at_depth(np.uint16)
-        colour = imagecodecs.cms_transform(np.ascontiguousarray(deep.colour), metadata.icc, srgb)
+        samples = np.ascontiguousarray(deep.colour)
+        colour = imagecodecs.cms_transform(samples, metadata.icc, srgb, colorspace="rgb", outcolorspace="rgb")
         raster, metadata = replace(deep, colour=colour), replace(metadata, icc=b"")
     if "alpha" not in target.holds and "cutout" not in target.holds:
         raster = on_white(raster)
@@ -114,9 +115,8 @@ def _in_srgb_if_possible(raster: Raster, profile: bytes) -> Raster:
 def _is_srgb(profile: bytes) -> bool:
     """There are many sRGB profiles, and each would move some samples by a level."""
     colours = np.stack(np.meshgrid(*[np.arange(0, 256, 17, dtype=np.uint8)] * 3), axis=-1).reshape(1, -1, 3)
-    return bool(
-        np.abs(np.subtract(_in_srgb_if_possible(Raster(colours), profile).colour, colours, dtype=int)).mean() < 0.5
-    )
+    converted = _in_srgb_if_possible(Raster(colours), profile).colour
+    return bool(np.abs(np.subtract(converted, colours, dtype=int)).mean() < 0.5)
 
 
 def _needs_srgb(raster: Raster, metadata: Metadata, target: Format) -> bool:

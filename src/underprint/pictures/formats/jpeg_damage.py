@@ -18,9 +18,9 @@ import numpy as np
 from underprint.pictures.formats.jpeg_stream import Scan, Stream
 from underprint.pictures.raster import Pixels
 
-_HUFFMAN_TABLES, _BASELINE, _PROGRESSIVE, _ARITHMETIC = 0xC4, (0xC0, 0xC1), (0xC2, 0xCA), (0xC9, 0xCA)
+_HUFFMAN_TABLES, _PROGRESSIVE, _ARITHMETIC = 0xC4, (0xC2, 0xCA), (0xC9, 0xCA)
 _RESTART = re.compile(rb"\xff([\xd0-\xd7])")
-_HOLE = bytes(128)
+_HOLE = bytes(256)
 _NOISE = bytes(range(1, 255, 7)) * 28
 _FILLED_IN = 128
 _TAIL = 24  # fewer stray bytes than this after a scan are common, and harmless
@@ -44,7 +44,7 @@ def is_damaged(data: bytes, stream: Stream, pixels: Pixels, decode: Callable[[by
     for scan in stream.scans if thorough or len(stream.scans) == 1 else ():
         if (hole := data.find(_HOLE, scan.start, scan.end)) < 0:
             continue
-        if _zeros_can_be_flat(stream) and (stream.complete or scan is not last):
+        if _zeros_can_be_flat(stream, scan) and (stream.complete or scan is not last):
             # Zeros then pass for many more blocks than they replace, and the end of the scan is never reached.
             rest = data[hole : scan.end].rstrip(b"\0")
             tail, end = min(len(rest.lstrip(b"\0")), _TAIL if thorough else len(_NOISE)), hole + len(rest)
@@ -97,11 +97,11 @@ def _has_its_restarts(data: bytes, stream: Stream, scan: Scan) -> bool:
     return b"".join(_RESTART.findall(data, scan.start, scan.end)).startswith(expected)
 
 
-def _zeros_can_be_flat(stream: Stream) -> bool:
+def _zeros_can_be_flat(stream: Stream, scan: Scan) -> bool:
     """Whether a whole scan may hold many zeros, as it does where the code for "end of block" is all zeros."""
     assert stream.frame is not None
-    if stream.frame.marker not in _BASELINE:
-        return True
+    if stream.frame.marker in _PROGRESSIVE:  # a band of AC coefficients counts its flat blocks instead
+        return scan.header[-3] == scan.header[-2]
     for tables in stream.contents(_HUFFMAN_TABLES):
         while len(tables) > 17:
             if tables[0] == 0x10:  # the first table for AC coefficients, whose first symbol has that code
