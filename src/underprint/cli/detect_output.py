@@ -41,7 +41,7 @@ class Output:
             for line in examination_lines(examination, name_key=len(self._examiner.keys) > 1):
                 terminal.say(f"{path}: {line}")
         if examination.caveat:
-            terminal.note(f"{path}: only partly searched: {examination.caveat}")
+            terminal.note(f"{path}: {examination.caveat}")
         self._missing_keys |= dict.fromkeys(examination.missing_keys)
         if not examination.marks:
             return PARTLY_SEARCHED if examination.caveat else UNMARKED

@@ -22,7 +22,7 @@ new DropZone($("#check-drop"), (picture) => {
     if (!isCurrent()) return;
     if (result.map) await showPicture(figure, result.map, MAP_CAPTION);
     const card = !result.found ? nothingFound() : session.token ? ownersVerdict(result) : publicVerdict(result);
-    if (result.caveat) card.append(paragraph(`Only a part of this file was searched: ${result.caveat}.`));
+    if (result.caveat) card.append(paragraph(`Note that ${result.caveat}.`));
     if (result.receipt) card.append(downloadLink("Download the signed receipt", new File([result.receipt], `${picture.name}.receipt`)));
     return card;
   });

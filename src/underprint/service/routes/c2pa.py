@@ -85,7 +85,7 @@ async def query_by_content(
         if ledgers:
             bindings, caveat = await service.workers.run_on_pixels(job, picture, [*chain(*ledgers.values())])
             if caveat and not bindings:  # the specification's answer has no room to say so
-                raise PictureError(f"nothing matches the part that was searched, but {caveat}")
+                raise PictureError(f"nothing matches, but {caveat}")
     return await run_in_threadpool(_matches, service, caller, bindings, most)
 
 
