@@ -46,7 +46,7 @@ def seeds():
         ("JPEG", {"progressive": True}),
         ("JPEG", {"restart_marker_blocks": 1}),
         ("TIFF", {"compression": "jpeg"}),
-        *((format, frames) for format in ("MPO", "PNG", "GIF", "AVIF", "WEBP", "TIFF")),
+        *((format, frames) for format in ("MPO", "PNG", "GIF", "WEBP", "TIFF")),
     ]:
         buffer = io.BytesIO()
         image.save(buffer, format, **(described | options if format != "TIFF" else options))

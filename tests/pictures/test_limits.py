@@ -114,7 +114,7 @@ def test_a_damaged_tile_leaves_the_others_to_search():
 
 def test_libheif_gets_no_rare_kind_of_item_and_must_be_recent(monkeypatch):
     refused(HEIC.replace(b"hvc1", b"iden"), "'iden' items is not read")
-    monkeypatch.setattr(heic.pi_heif, "libheif_version", lambda: "1.23.0")
+    monkeypatch.setattr(heic, "libheif_version", lambda: "1.23.0")
     refused(HEIC, "not safe.*pi-heif-decoder")
 
 

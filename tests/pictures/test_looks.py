@@ -40,11 +40,17 @@ def shown(copies, folder):
     """Each file, by its format, as ImageMagick shows it in sRGB. It may lack JPEG XL, so FFmpeg decodes that."""
     (folder / "srgb.icc").write_bytes(ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes())
     paths = [folder / name_for_copy(Path("copy"), format) for format in copies]
+    inputs = []
     for path, data in zip(paths, copies.values(), strict=True):
         path.write_bytes(data)
         if path.suffix == ".jxl":
             path.write_bytes(run("ffmpeg", "-f", "jpegxl_pipe", "-i", path, "-f", "image2pipe", "-c:v", "png", "-"))
-    inputs = [f"png:{path}" if path.suffix == ".jxl" else path for path in paths]
+            path = f"png:{path}"
+        elif path.suffix == ".avif" and (profile := run("exiftool", "-b", "-ICC_Profile", path)):
+            (folder / "own.icc").write_bytes(profile)  # ImageMagick 6 overlooks an AVIF's profile
+            path.write_bytes(run("convert", path, "-colorspace", "sRGB", "-profile", folder / "own.icc", "tiff:-"))
+            path = f"tiff:{path}"
+        inputs.append(path)
     run("convert", *inputs, "-profile", folder / "srgb.icc", "-depth", 8, "+adjoin", folder / "shown%d.ppm")
     return {format: np.asarray(Image.open(folder / f"shown{number}.ppm")) for number, format in enumerate(copies)}
 

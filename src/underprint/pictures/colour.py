@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from underprint.pictures.raster import Pixels
+from underprint.pictures.raster import Pixels, quantised
 
 Chromaticities = Sequence[float]
 """The x and y of white, red, green and blue."""
@@ -70,4 +70,4 @@ def profile_for_codes(primaries: int, transfer: int, *, grey: bool = False) -> b
 def _srgb_curve() -> Pixels:
     coded = np.linspace(0, 1, 1024)
     light = np.where(coded <= 0.04045, coded / 12.92, ((coded + 0.055) / 1.055) ** 2.4)
-    return np.rint(light * 65535).astype(np.uint16)
+    return quantised(light * 65535, np.uint16)

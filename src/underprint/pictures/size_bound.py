@@ -68,7 +68,8 @@ def _sampled(pixels: Pixels) -> Pixels:
         + np.arange(_TILE)
         for side in pixels.shape[:2]
     )
-    return pixels[np.ix_(rows.ravel(), columns.ravel())]
+    sample: Pixels = pixels[np.ix_(rows.ravel(), columns.ravel())]
+    return sample
 
 
 def _survival(before: Pixels, changed: Raster, decoded: Pixels, blur: float) -> float:

@@ -7,7 +7,7 @@ import re
 from dataclasses import replace
 
 import numpy as np
-import pi_heif  # type: ignore[import-untyped]
+from pi_heif import libheif_version, open_heif  # type: ignore[attr-defined]
 
 from underprint.errors import PictureError
 from underprint.pictures.formats import heif_metadata
@@ -44,7 +44,7 @@ def decode(data: bytes, options: DecodeOptions) -> PictureFile:
 
 def _check_library() -> None:
     """The discontinued pi-heif installs under the same module name, and can take the place of its successor."""
-    version = pi_heif.libheif_version()
+    version = libheif_version()
     if tuple(map(int, re.findall(r"\d+", version))) < _LEAST_LIBHEIF:
         raise PictureError(
             f"libheif {version} is not safe for reading HEIC",
@@ -59,7 +59,7 @@ def _stored(container: Container, number: int, options: DecodeOptions) -> tuple[
         dropped = (*_TRANSFORMS, b"auxC") if own == number else _TRANSFORMS
         alone.items[own] = replace(item, properties=[box for box in item.properties if box[0] not in dropped])
     alone.items[number].hidden = False
-    file = pi_heif.open_heif(io.BytesIO(alone.to_bytes(_BRANDS)), convert_hdr_to_8bit=False)
+    file = open_heif(io.BytesIO(alone.to_bytes(_BRANDS)), convert_hdr_to_8bit=False)
     raster = Raster.from_channels(heif_metadata.cropped(np.array(file), container.items[number]))
     if raster.alpha is not None and file.premultiplied_alpha:
         raster = Raster(unpremultiplied(raster.colour, raster.alpha), raster.alpha)

@@ -62,7 +62,7 @@ def decode(data: bytes, options: DecodeOptions) -> PictureFile:
     from_jpeg = b"jbrd" in named
     if header.has_icc and not options.salvage:
         if from_jpeg:
-            original = jpeg.checked_stream(bytes(imagecodecs.jpegxl_decode_jpeg(data)), options)
+            original = jpeg.checked_stream(bytes(imagecodecs.jpegxl_decode_jpeg(data, numthreads=1)), options)
             metadata = replace(metadata, icc=jpeg_metadata.read(original).icc)
         else:
             # What libjxl cannot give in the profile's colours, it gives in linear sRGB.

@@ -78,7 +78,8 @@ def _chunks(data: bytes) -> dict[bytes, memoryview]:
     end = 8 + int.from_bytes(data[4:8], "little")
     if end > len(data):
         raise truncated()
-    chunks, position = {}, 12
+    chunks: dict[bytes, memoryview] = {}
+    position = 12
     for _ in range(MAX_PARTS):
         if position + 8 > end:
             return chunks
