@@ -1,5 +1,4 @@
 import warnings
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,67 +8,22 @@ import underprint as up
 from underprint.integrations import UnmarkedPictureWarning, Watermarker
 
 torch = pytest.importorskip("torch")
-diffusers = pytest.importorskip("diffusers")
 
 
-@pytest.fixture(scope="module", autouse=True)
-def one_thread():
-    """On a busy machine, PyTorch's threads spend minutes waiting for each other."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(threads)
-
-
-@pytest.fixture(scope="module")
-def pipe():
-    """SDXL's own pipeline and classes, with tiny random weights."""
-    torch.manual_seed(0)
-    unet = diffusers.UNet2DConditionModel(
-        block_out_channels=(8, 8),
-        layers_per_block=1,
-        norm_num_groups=4,
-        down_block_types=("DownBlock2D", "CrossAttnDownBlock2D"),
-        up_block_types=("CrossAttnUpBlock2D", "UpBlock2D"),
-        attention_head_dim=2,
-        cross_attention_dim=8,
-        addition_embed_type="text_time",
-        addition_time_embed_dim=2,
-        projection_class_embeddings_input_dim=20,
-        sample_size=32,
-    )
-    vae = diffusers.AutoencoderKL(
-        block_out_channels=(8,) * 4,
-        down_block_types=("DownEncoderBlock2D",) * 4,
-        up_block_types=("UpDecoderBlock2D",) * 4,
-        norm_num_groups=4,
-    )
-    scheduler = diffusers.EulerDiscreteScheduler()
-    return diffusers.StableDiffusionXLPipeline(vae, None, None, None, None, unet, scheduler, add_watermarker=False)
-
-
-def generate(pipe):
-    seeded = torch.Generator().manual_seed(1)
-    prompt, pooled = torch.randn(2, 4, 8, generator=seeded), torch.randn(2, 8, generator=seeded)
-    return pipe(
-        prompt_embeds=prompt, pooled_prompt_embeds=pooled, num_inference_steps=2, guidance_scale=1, generator=seeded
-    ).images
-
-
-def test_a_pipeline_marks_each_picture(pipe, key):
+def test_a_pipeline_marks_each_picture(pipe, generate, key):
     pipe.watermark = None
-    plain = generate(pipe)
+    plain = generate(pipe).images
     pipe.watermark = Watermarker(key, payload=["job-1", "job-2"])
-    marked = generate(pipe)
+    marked = generate(pipe).images
     assert [up.detect(picture, key).payload for picture in marked] == ["job-1", "job-2"]
     assert pipe.watermark.marked == [True, True]
     assert np.square(np.asarray(marked[0], float) - plain[0]).mean() < 255**2 / 10**3.99
 
 
-def test_the_manuals_examples(run_examples, pipe, key):
+def test_the_manuals_examples(run_examples, pipe, generate, key):
     def prompted(_prompt):
         pipe.watermark = prompted.watermark
-        return SimpleNamespace(images=generate(pipe))
+        return generate(pipe)
 
     images = run_examples("docs/integrations.md", "Watermarker", pipe=prompted)["images"]
     assert [up.detect(image, key).payload for image in images] == ["job-17"] * 2
@@ -78,10 +32,10 @@ def test_the_manuals_examples(run_examples, pipe, key):
         prompted.watermark.apply_watermark(torch.zeros(1, 3, 256, 256))
 
 
-def test_a_flat_picture_neither_crashes_a_pipeline_nor_passes_as_marked(pipe, key):
+def test_a_flat_picture_neither_crashes_a_pipeline_nor_passes_as_marked(pipe, generate, key):
     pipe.watermark = Watermarker(key, payload="job-1")
     with pipe.vae.decoder.register_forward_hook(lambda _, __, output: output * 0), pytest.warns(UnmarkedPictureWarning):
-        pictures = generate(pipe)
+        pictures = generate(pipe).images
     assert pipe.watermark.marked == [False, False]
     assert np.ptp(pictures[0]) == 0
 
@@ -97,3 +51,23 @@ def test_each_picture_of_a_batch_has_its_own_fate(workspace, key, dtype):
     assert "flat" in str(watermarker.errors[1]) and "NaN" in str(watermarker.errors[2])
     assert up.detect(result[:1] / 2 + 0.5, key)[0].payload == 7
     torch.testing.assert_close(result[1:], batch[1:], rtol=0, atol=0, equal_nan=True)
+
+
+def test_nothing_passes_as_marked_until_a_picture_is(pipe, generate, key):
+    pipe.watermark = watermarker = Watermarker(key, payload="job-1")
+    generate(pipe, output_type="latent")
+    assert not all(watermarker.marked) and not watermarker.marked and watermarker.marked == []
+    generate(pipe)
+    assert all(watermarker.marked)
+    watermarker.payload = "job-2"
+    assert not all(watermarker.marked)
+    watermarker.apply_watermark(torch.zeros(0, 3, 256, 256))
+    assert not all(watermarker.marked)
+
+
+def test_an_output_made_from_a_marked_input_gets_the_new_payload(workspace, key):
+    earlier = up.mark(np.array(Image.open("photo.jpg").resize((384, 256))), key, payload="ann")
+    watermarker = Watermarker(key, payload="bo")
+    result = watermarker.apply_watermark(torch.tensor(earlier).permute(2, 0, 1)[None] / 127.5 - 1)
+    found = up.detect_all((result[0] / 2 + 0.5).permute(1, 2, 0).numpy(), key)
+    assert watermarker.marked == [True] and [each.payload for each in found] == ["bo"]

@@ -1,5 +1,6 @@
-"""Underprint inside other libraries: diffusers' pipelines here, and C2PA in `underprint.integrations.c2pa`."""
+"""Underprint inside other libraries: diffusers here, and C2PA and ComfyUI in the modules `c2pa` and `comfyui`."""
 
+from underprint.integrations.pipelines import mark_outputs
 from underprint.integrations.watermarker import UnmarkedPictureWarning, Watermarker
 
-__all__ = ["UnmarkedPictureWarning", "Watermarker"]
+__all__ = ["UnmarkedPictureWarning", "Watermarker", "mark_outputs"]
