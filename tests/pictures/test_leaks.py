@@ -85,6 +85,11 @@ def test_a_picture_in_text_is_left_out(photo, written, spelling, inner):
     assert len(to_same_kind(image, as_raster(image), photo).info["source"]) < 70
 
 
+def test_prose_that_starts_like_a_picture_is_kept(photo, written):
+    comment = b"UklGR is how every WebP file starts in base 64 and this sentence goes on for long enough to be one"
+    assert read(written(photo, "JPEG", comment=comment)).metadata.comment == comment
+
+
 def test_a_png_in_exif_is_left_out(photo, written):
     inner, exif = written(photo[::4, ::4], "PNG"), Image.Exif()
     exif.get_ifd(34665)[37500] = b"maker" + inner + b"note"

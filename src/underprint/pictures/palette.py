@@ -46,7 +46,9 @@ class Palette:
         wanted = wanted.clip(0, 255)
 
         entries = _with_twins(self.entries[counts.any(axis=1)], wanted, counts)
-        darker, brighter, share = _brackets(entries, wanted.reshape(-1, 4))
+        darker, brighter, share = (np.zeros(counts.size, kind) for kind in (np.uint8, np.uint8, np.float32))
+        wished = counts.ravel() > 0
+        darker[wished], brighter[wished], share[wished] = _brackets(entries, wanted.reshape(-1, 4)[wished])
         indices = np.where(_dither_thresholds(*wishes.shape) < share[wishes], brighter[wishes], darker[wishes])
         return Palette(indices, entries)
 

@@ -101,7 +101,7 @@ def encode(raster: Raster, metadata: Metadata, options: EncodeOptions) -> bytes:
 
 def _raster(codestream: bytes, header: jxl_header.Header) -> Raster:
     samples = imagecodecs.jpegxl_decode(codestream, 0, keeporientation=True)
-    if header.extra_channels not in ([], [jxl_header.ALPHA]):  # they come as planes, after those of the colours
+    if samples.shape[:2] != (header.height, header.width):  # extra channels come as planes, after the colours
         colours = len(samples) - len(header.extra_channels)
         alphas = [colours + number for number, kind in enumerate(header.extra_channels) if kind == jxl_header.ALPHA]
         samples = np.moveaxis(samples[[*range(colours), *alphas[:1]]], 0, -1)

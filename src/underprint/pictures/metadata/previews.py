@@ -17,7 +17,7 @@ _ENCODED_START = (
 )
 # Lines are broken, and characters escaped, in the ways of XML, JSON and URLs.
 _ENCODED_PICTURE = re.compile(
-    rb"(?:(?<![\w+/])|(?<=%2[cC]))(?:" + _ENCODED_START + rb")(?:[\w+/=\s]|&#x?\w{1,4};|\\[/nr]|%\w\w){64,}+"
+    rb"(?:(?<![\w+/])|(?<=%2[cC]))(?:" + _ENCODED_START + rb")(?:[\w+/=\s]|&#x?\w{1,4};|\\[/nr]|%\w\w)*+"
 )
 # No language has words so long. It is a file of some kind, and perhaps a compressed picture.
 _LONG_CODE = re.compile(rb"(?<![A-Za-z0-9+/\r\n])[A-Za-z0-9+/\r\n]{4096,}+")
@@ -26,14 +26,19 @@ _LONG_CODE = re.compile(rb"(?<![A-Za-z0-9+/\r\n])[A-Za-z0-9+/\r\n]{4096,}+")
 def blanked(data: bytes) -> bytes:
     """Binary `data` with zeros in place of each picture in it, so that every offset stays true."""
     data = _OTHER_PICTURE.sub(lambda found: bytes(len(found[0])), jpeg_stream.blank_embedded(data))
-    return _ENCODED_PICTURE.sub(lambda found: b" " * len(found[0]), data)
+    return _ENCODED_PICTURE.sub(lambda found: b" " * len(found[0]) if _is_long(found) else found[0], data)
 
 
 def removed_from_markup(markup: bytes) -> bytes:
-    return _ENCODED_PICTURE.sub(b"", markup)
+    return _ENCODED_PICTURE.sub(lambda found: b"" if _is_long(found) else found[0], markup)
 
 
 def removed_from_text(text: bytes) -> bytes:
     """Free text without the pictures in it, or anything else that is encoded and long enough to be one."""
     text = _LONG_CODE.sub(b"", removed_from_markup(text))
     return text if (clean := blanked(text)) == text else clean.replace(b"\0", b"")
+
+
+def _is_long(found: re.Match[bytes]) -> bool:
+    """Whether it is more than a word that starts like a picture. Text has spaces, and an encoded picture hardly any."""
+    return len(found[0]) > 68 and b" " not in found[0][:32]

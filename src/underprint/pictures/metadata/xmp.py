@@ -28,7 +28,7 @@ def without_credentials(xmp: bytes) -> bytes:
     """Without a link to C2PA credentials: a copy would fail against them, and they hold an unmarked thumbnail."""
 
     def unless_link(found: re.Match[bytes]) -> bytes:
-        return b"" if _LINK.search(re.sub(rb"xmlns:\w+=\S+?[\"']", b"", found[0])) else found[0]
+        return b"" if _LINK.search(re.sub(rb"xmlns:\w+=[\"'][^\"']*+[\"']", b"", found[0])) else found[0]
 
     if b":provenance" not in xmp:
         return xmp
