@@ -29,7 +29,10 @@ LEAST_DEFAULT_PSNR = 40.0
 _PILOT_SHARE, _BARE_PILOT_SHARE = 0.14, 0.3
 _USUAL_PSNR = 44.0  # what visibility comes to on photos; the steps need a strength before that is known
 _DARK_WEIGHT = 0.8  # of the change that suits a dark page, beside the one for white
-_COARSE_WEIGHT = 1.0
+# A strong mark's layers, against what goes unseen of each alone; together they keep SSIMULACRA 2 above 80. A large
+# picture's fine layer has evidence to spare, and in the coarsest tier the two layers are one and simply add up.
+_FINE_WEIGHTS, _COARSE_WEIGHTS = (0.55, 0.9, 0.95, 0.5, 0.5), (0.9, 0.9, 0.9, 1.25, 1.35)
+_COARSE_PILOT = 0.4  # of the usual share, since thumbnails and regenerated pictures mostly keep their geometry
 _RETRY_STEPS = 6
 _RETRY_GAINS = (1.0, 1.4, 2.0, 3.0)
 
@@ -52,8 +55,11 @@ class Layer:
         ranks = np.argsort(backend_for(small).resize(small, (2, 3)).reshape(-1, 6), kind="stable")
         self._polarities = [signatures.polarity(bytes(row)) for row in ranks.tolist()]
 
-    def change(self, payloads: Sequence[Packed | None], psnr: float | None, steps: int) -> Array:
-        """In grey levels, as much as goes unseen; or if there is a `psnr`, with a root mean square of one."""
+    def change(self, payloads: Sequence[Packed | None], psnr: float | None, steps: int, pilot: float) -> Array:
+        """In grey levels, as much as goes unseen; or if there is a `psnr`, with a root mean square of one.
+
+        The pilot gets `pilot` times its usual share.
+        """
         pairs = zip(payloads, self._polarities, strict=True)
         signs = np.reshape(
             [self._signatures.of(payload, self._tier) * sign for payload, sign in pairs], (*self._batch, -1)
@@ -62,7 +68,8 @@ class Layer:
             np.array([_PILOT_SHARE if payload else _BARE_PILOT_SHARE for payload in payloads], np.float32), self._batch
         )
         change, *on_dark = (
-            embedding(look, self.visibility, signs, shares, rms_at(psnr or _USUAL_PSNR), steps) for look in self._looks
+            embedding(look, self.visibility, signs, shares * pilot, rms_at(psnr or _USUAL_PSNR), steps)
+            for look in self._looks
         )
         for other in on_dark:
             change = self._ops.unit(change + _DARK_WEIGHT * other)
@@ -77,18 +84,23 @@ class Layers:
     ) -> None:
         self._psnr = None if marking.psnr is None else float(marking.psnr)
         self._steps = 2 * int(marking.effort or 1)
-        tiers = (tier_for(size), 0) if marking.strong else (tier_for(size),)
-        self._own, *self._coarse = (Layer(lumas, size, tier, filters, signatures) for tier in tiers)
+        tier = tier_for(size)
+        own = Layer(lumas, size, tier, filters, signatures)
+        self._layers = [(own, 1.0, 1.0)]
+        if marking.strong:
+            coarse = Layer(lumas, size, 0, filters, signatures) if tier else own
+            self._layers = [(own, _FINE_WEIGHTS[tier], 1.0), (coarse, _COARSE_WEIGHTS[tier], _COARSE_PILOT)]
 
     def change(self, payloads: Sequence[Packed | None], more_steps: int = 0) -> Array:
         """As `Layer.change`, for all of them together."""
-        change = self._own.change(payloads, self._psnr, self._steps + more_steps)
-        ops = backend_for(change)
-        for layer in self._coarse:
-            coarse = ops.resize(layer.change(payloads, self._psnr, self._steps + more_steps), change.shape[-2:])
-            change = change + _COARSE_WEIGHT * coarse
-            change = change if self._psnr is None else ops.unit(change)
-        return change
+        total, *others = (
+            weight * layer.change(payloads, self._psnr, self._steps + more_steps, pilot)
+            for layer, weight, pilot in self._layers
+        )
+        ops = backend_for(total)
+        for change in others:
+            total = total + ops.resize(change, total.shape[-2:])
+        return total if self._psnr is None else ops.unit(total)
 
 
 class InstantEmbedder:
