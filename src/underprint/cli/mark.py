@@ -16,7 +16,7 @@ from pathlib import Path
 
 from underprint.batch import Job
 from underprint.batch.marker import Done
-from underprint.cli import options, terminal
+from underprint.console import options, terminal
 from underprint.cli.each_file import introduce, report_each
 from underprint.cli.results import detection_record, payload_phrase
 from underprint.errors import OptionError
