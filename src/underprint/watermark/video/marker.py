@@ -27,13 +27,14 @@ from underprint.watermark.payload import Packed
 from underprint.watermark.video.motion import Motion, shrunk
 
 _RENEWAL = 0.25  # seconds
-_STALE, _CUT = 0.75, 0.4  # how little of the carried mark may fit before it is renewed early, or made afresh
+_STALE, _CUT = 0.65, 0.45  # how little of the carried mark may fit before it is renewed early, or made afresh
 _KEPT = 0.4  # the carried mark's weight beside a new one's
 _OWN_TEXTURE = 0.4  # how much of the mark is counted on to outlast an encoder
 _PILOT_SHARE, _BARE_PILOT_SHARE = 0.14, 0.3
 _MOVING_GAIN = 1.5  # over what a still picture hides
-_PSNR_RANGE = (42.0, 45.0)
+_PSNR_RANGE = (42.5, 44.5)
 _STRONG_GAIN = 1.4
+_MOST_MAKING_UP = 1.25
 _BLANK = 1.0  # grey levels; a frame with no shape stronger than this is left alone
 _BLACK = 6.0  # grey levels, below which the mark fades out, so that bars stay black
 
@@ -68,7 +69,7 @@ class Marker:
         self._signs, self._polarity = self._network.signatures.of(payload, tier), 0
         self._pilot_share = np.array(_PILOT_SHARE if payload else _BARE_PILOT_SHARE, np.float32)
         self._motion: Motion | None = None
-        self._renewed = 0.0
+        self._renewed = self._rms = 0.0
         self._ends = np.zeros((*self.working_size, 2), np.float32)  # the mark at the last renewal, and at the next
         self.has_marked = False
 
@@ -80,10 +81,13 @@ class Marker:
         ends, fit = self._motion.carried(self._ends, frame) if self._motion else (self._ends, np.zeros_like(plane))
         progress, fitting = abs(seconds - self._renewed) / _RENEWAL, float(fit.mean())
         change = cv2.transform(ends, np.array([[max(0, 1 - progress), min(1, progress)]])) * fit
+        # A blend of two marks is fainter than either, which would make the mark throb.
+        change *= min(_MOST_MAKING_UP, self._rms / (backend_for(change).rms(change).item()))
         if progress > 0.99 or fitting < _STALE:
             target = self._renewal(plane, ends[..., 1] * fit, afresh=fitting < _CUT or not change.any())
             # Where the old mark no longer fits, there is nothing to ease from.
             change += target * (1 - fit) if change.any() else target
+            self._rms = backend_for(target).rms(target).item()
             self._ends, self._motion, self._renewed = np.dstack([change, target]), Motion(frame), seconds
         return np.asarray(np.minimum(change, np.maximum(255 - plane, 0)) * np.clip(plane / _BLACK - 0.2, 0, 1))
 

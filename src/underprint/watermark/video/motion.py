@@ -12,7 +12,8 @@ from underprint.watermark.instant.format.bands import Floats
 _CELL = 4  # pixels to one sample of the maps that say how well a motion fits
 _LEAST_SIDE = 32  # below it there is no room for the flow's patches, and nothing is taken to move
 _NOISE = 1.0  # grey levels by which a still scene differs from frame to frame
-_MISMATCH = 7.0  # grey levels of difference at which a carried plane counts by half
+_MISMATCH = 5.5  # grey levels of difference at which a carried plane counts by half
+_STRAIN = 0.12  # the same for stretching, which spoils a mark although the picture matches
 
 
 def shrunk(plane: Pixels, size: Size) -> Pixels:
@@ -35,19 +36,20 @@ class Motion:
 
     def carried(self, plane: Floats, frame: Pixels) -> tuple[Floats, Floats]:
         """`plane`, which lay on the start, moved onto `frame`; and how well each part fits there, from 0 to 1."""
-        still = self._difference(self._start, frame)
-        if still.max() > _NOISE and min(frame.shape) >= _LEAST_SIDE:
+        difference = self._difference(self._start, frame)
+        misfit = (difference / _MISMATCH) ** 2
+        if difference.max() > _NOISE and min(frame.shape) >= _LEAST_SIDE:
             self._flow = flow = self._finder.calc(frame, self._start, self._flow)
-            moved = self._difference(
-                cv2.remap(self._start, self._grid + flow, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE), frame
-            )
+            moved = cv2.remap(self._start, self._grid + flow, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+            gain = difference - self._difference(moved, frame)
             # Flow is arbitrary over flat colour. Following it there would make the mark crawl.
-            moves = cv2.blur(np.clip((still - moved) / (0.2 * still + 0.3 * _NOISE) - 0.3, 0, 1), (3, 3))
-            moves = np.minimum(2 * moves, 1)
-            where = self._grid + flow * self._enlarged(moves)[..., None]
-            plane = cv2.remap(plane, where, None, cv2.INTER_CUBIC)
-            still = still + (moved - still) * moves
-        return plane, self._enlarged(1 / (1 + (still / _MISMATCH) ** 4))
+            moves = np.minimum(2 * cv2.blur(np.clip(gain / (0.2 * difference + 0.3 * _NOISE) - 0.3, 0, 1), (3, 3)), 1)
+            shifts = cv2.resize(flow, moves.shape[::-1], interpolation=cv2.INTER_LINEAR) * moves[..., None]
+            plane = cv2.remap(plane, self._grid + self._enlarged(shifts), None, cv2.INTER_CUBIC)
+            slopes = (cv2.Sobel(shifts, -1, x, 1 - x, scale=1 / (8 * _CELL * _STRAIN)) for x in (0, 1))
+            strain = cv2.blur(cv2.transform(sum(slope * slope for slope in slopes), np.ones((1, 2))), (5, 5))
+            misfit = ((difference - gain * moves) / _MISMATCH) ** 2 + strain
+        return plane, self._enlarged(1 / (1 + misfit * misfit))
 
     def _difference(self, first: Pixels, second: Pixels) -> Floats:
         cells = max(1, first.shape[0] // _CELL), max(1, first.shape[1] // _CELL)
