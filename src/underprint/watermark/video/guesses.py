@@ -15,13 +15,12 @@ from underprint.watermark.instant.search.pilot import SAME_PEAK, ZOOM_STEP, Peak
 from underprint.watermark.instant.search.regions import strongest_box
 from underprint.watermark.instant.views import COMPRESSED
 from underprint.watermark.options import Scope
-from underprint.watermark.video.marker import video_tier
+from underprint.watermark.video.marker import TIERS, video_tier
 from underprint.watermark.video.stretch import Stretch, Window
 
-_SIDES = tuple(WORKING_SIDES[2] * ZOOM_STEP**power for power in (0, -1, 1, -2, 2))  # the likeliest first
+_SIDES = tuple(WORKING_SIDES[1] * ZOOM_STEP**power for power in (0, -1, 1, -2, 2))  # the likeliest first
 _QUICK_SIDES = 3
-_MOST_ENLARGEMENT = 1.2
-_VIDEO_TIERS = 3
+_MOST_ENLARGEMENT = 0.9
 _FAINTEST, _QUICK_FAINTEST = 2.6, 4.2  # pilot scores that are worth a look
 _MOST_SURE = 4
 _PART_GAIN = 1.1  # a part must beat the whole by this much to be worth a look of its own
@@ -30,50 +29,49 @@ _PART_FRAMES = 3
 
 @dataclass(frozen=True)
 class Guess:
-    """A frame to look at, and how clearly the pilot showed there; 0 for a blind guess."""
+    """Frames to look at, which all come of one `peak` of the pilot."""
 
-    frame: Frame
-    pilot: float = 0
+    frames: Iterator[Frame]
+    peak: Peak
 
 
 def unedited(stretch: Stretch) -> list[Frame]:
-    """The whole picture at each tier that a video can have, the likeliest first. A reduced copy keeps a finer one."""
+    """The whole picture at each tier that a video can have, the likeliest first; and the same inside any bars."""
     own = video_tier(stretch.size)
-    tiers = sorted(range(_VIDEO_TIERS), key=lambda tier: abs(tier - own - 0.1))
-    return [stretch.whole.resized(WORKING_SIDES[tier]) for tier in tiers]
+    tiers = sorted(range(TIERS), key=lambda tier: abs(tier - own - 0.1))  # a reduced copy keeps a finer one
+    parts = dict.fromkeys([stretch.whole, stretch.content])
+    return [part.resized(WORKING_SIDES[tier]) for tier in tiers for part in parts]
 
 
 def from_pilot(stretch: Stretch, window: Window, follower: Follower, scope: Scope, doubts: int) -> Iterator[Guess]:
-    """The sure peaks of the window's summed autocorrelations, and then up to `doubts` fainter ones."""
-    largest = max(_SIDES[0], _MOST_ENLARGEMENT * side_of(stretch.whole.size))
+    """The sure peaks of the window's summed autocorrelations, or if there are none, up to `doubts` fainter ones."""
+    largest = max(_SIDES[2], _MOST_ENLARGEMENT * side_of(stretch.whole.size))
     sides, faintest = (_SIDES, _FAINTEST) if scope == Scope.FULL else (_SIDES[:_QUICK_SIDES], _QUICK_FAINTEST)
     sure: list[Peak] = []
     doubtful: list[Peak] = []
     for side in (side for side in sides if side <= largest):
-        if sure and side > _SIDES[2]:  # the dearest size, and too fine for anything beside a sure peak
-            break
         for peak in follower.templates.peaks(*stretch.level(side, window.sparse), faintest):
             if any(alike(other.in_luma, peak.in_luma, SAME_PEAK) for other in sure):
                 continue
-            if abs(peak.score) >= SURE and len(sure) < _MOST_SURE:
+            if peak.score >= SURE and len(sure) < _MOST_SURE:
                 sure.append(peak)
-                yield from _followed(stretch, window, follower, peak)
+                yield Guess(_followed(stretch, window, follower, peak), peak)
             else:
                 doubtful.append(peak)
     for peak in [] if sure else distinct(doubtful)[:doubts]:
-        yield from _followed(stretch, window, follower, peak)
+        yield Guess(_followed(stretch, window, follower, peak), peak)
 
 
-def _followed(stretch: Stretch, window: Window, follower: Follower, peak: Peak) -> Iterator[Guess]:
+def _followed(stretch: Stretch, window: Window, follower: Follower, peak: Peak) -> Iterator[Frame]:
     linear = follower.aligner.refined(peak.survey, peak.linear)
     # The pilot cannot tell a half turn, but a video is seldom upside down.
     upright = math.copysign(1, linear[1, 1])
-    for turn in (upright, -upright)[: 1 + (abs(peak.score) >= SURE)]:
+    for turn in (upright, -upright)[: 1 + (peak.score >= SURE)]:
         matrix = peak.level.frame.matrix @ peak.survey.matrix @ homography(linear * turn)
-        if frame := Frame.covering(matrix, stretch.whole.outline):
-            if side_of(frame.size) > WORKING_SIDES[2] and (part := _marked_part(stretch, window, follower, frame)):
-                yield Guess(part, peak.score)
-            yield Guess(frame, peak.score)
+        if frame := Frame.covering(matrix, stretch.content.outline):
+            if side_of(frame.size) > WORKING_SIDES[1] and (part := _marked_part(stretch, window, follower, frame)):
+                yield part
+            yield frame
 
 
 def _marked_part(stretch: Stretch, window: Window, follower: Follower, frame: Frame) -> Frame | None:

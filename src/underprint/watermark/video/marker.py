@@ -6,6 +6,8 @@ with the scene like any other texture, and eased towards what the newest frame n
 
 from __future__ import annotations
 
+import bisect
+
 import cv2
 import numpy as np
 
@@ -15,9 +17,11 @@ from underprint.keys import Key
 from underprint.pictures import Pixels
 from underprint.watermark.instant.format.anchor import Shapes
 from underprint.watermark.instant.format.bands import Floats
-from underprint.watermark.instant.format.tiers import WORKING_SIDES, scaled_to, side_of, tier_for
+from underprint.watermark.instant.format.texture import View
+from underprint.watermark.instant.format.tiers import WORKING_SIDES, scaled_to, side_of
 from underprint.watermark.instant.frames import Frame
-from underprint.watermark.instant.marker.embedding import embedding, marking_look
+from underprint.watermark.instant.looks import Look, Patch
+from underprint.watermark.instant.marker.embedding import embedding
 from underprint.watermark.instant.marker.visibility import Visibility
 from underprint.watermark.instant.network import InstantNetwork, shape_problem
 from underprint.watermark.luma import rms_at
@@ -26,13 +30,19 @@ from underprint.watermark.options import Marking
 from underprint.watermark.payload import Packed
 from underprint.watermark.video.motion import Motion, shrunk
 
+TIERS = 3
+
+_FIRST_SIDES = (850, 1300)  # the sizes at which the next tier starts
 _RENEWAL = 0.25  # seconds
-_STALE, _CUT = 0.65, 0.45  # how little of the carried mark may fit before it is renewed early, or made afresh
+_STALE, _AFRESH, _CUT = 0.65, 0.45, 0.2  # how little of the carried mark fits when it is renewed early, and so on
+_STEPS, _AFRESH_STEPS, _CUT_STEPS = 1, 2, 5  # an encoder keeps most of what it finds in a scene's first frame
 _KEPT = 0.4  # the carried mark's weight beside a new one's
 _OWN_TEXTURE = 0.4  # how much of the mark is counted on to outlast an encoder
-_PILOT_SHARE, _BARE_PILOT_SHARE = 0.14, 0.3
-_MOVING_GAIN = 1.5  # over what a still picture hides
-_PSNR_RANGE = (42.5, 44.5)
+_VIEW, _FAINTEST_SHAPES, _SOFTENING = View(finest=1.0, floor=1.5, ceiling=20.0), 8.0, 0.7
+_STILL, _CHANGED = 1.0, 3.0  # grey levels by which a part has changed since its mark was made
+_PILOT_SHARE, _BARE_PILOT_SHARE = 0.11, 0.3
+_MOVING_GAIN = 2.0  # over what a still picture hides
+_LEAST_PSNR, _MOST_PSNR = 42.8, 43.5
 _STRONG_GAIN = 1.4
 _MOST_MAKING_UP = 1.25
 _BLANK = 1.0  # grey levels; a frame with no shape stronger than this is left alone
@@ -40,8 +50,8 @@ _BLACK = 6.0  # grey levels, below which the mark fades out, so that bars stay b
 
 
 def video_tier(size: Size) -> int:
-    """One coarser than a picture's, since encoders drop fine detail first."""
-    return min(2, max(0, tier_for(size) - 1))
+    """Coarser than a picture's, since encoders drop fine detail first."""
+    return bisect.bisect(_FIRST_SIDES, side_of(size))
 
 
 def instant_network(key: Key) -> InstantNetwork:
@@ -66,11 +76,12 @@ class Marker:
         self.working_size = scaled_to(size, WORKING_SIDES[tier])
         self._magnification = side_of(size) / WORKING_SIDES[tier]
         self._gain = gain * (_STRONG_GAIN if marking.strong else 1)
-        self._signs, self._polarity = self._network.signatures.of(payload, tier), 0
+        self._signs = self._network.signatures.of(payload, tier)
         self._pilot_share = np.array(_PILOT_SHARE if payload else _BARE_PILOT_SHARE, np.float32)
         self._motion: Motion | None = None
         self._renewed = self._rms = 0.0
         self._ends = np.zeros((*self.working_size, 2), np.float32)  # the mark at the last renewal, and at the next
+        self._made_for = np.zeros(self.working_size, np.float32)  # each part as it was when its mark was made
         self.has_marked = False
 
     def change(self, seconds: float, luma: Pixels, levels: tuple[float, float] = (0, 255)) -> Floats:
@@ -82,31 +93,50 @@ class Marker:
         progress, fitting = abs(seconds - self._renewed) / _RENEWAL, float(fit.mean())
         change = cv2.transform(ends, np.array([[max(0, 1 - progress), min(1, progress)]])) * fit
         # A blend of two marks is fainter than either, which would make the mark throb.
-        change *= min(_MOST_MAKING_UP, self._rms / (backend_for(change).rms(change).item()))
+        change *= min(_MOST_MAKING_UP, self._rms / _rms(change))
         if progress > 0.99 or fitting < _STALE:
-            target = self._renewal(plane, ends[..., 1] * fit, afresh=fitting < _CUT or not change.any())
+            target = self._renewed_mark(plane, ends[..., 1] * fit, fitting if change.any() else 0)
             # Where the old mark no longer fits, there is nothing to ease from.
             change += target * (1 - fit) if change.any() else target
-            self._rms = backend_for(target).rms(target).item()
-            self._ends, self._motion, self._renewed = np.dstack([change, target]), Motion(frame), seconds
+            self._ends, self._rms = np.dstack([change, target]), _rms(target)
+            self._motion, self._renewed = Motion(frame), seconds
         return np.asarray(np.minimum(change, np.maximum(255 - plane, 0)) * np.clip(plane / _BLACK - 0.2, 0, 1))
 
-    def _renewal(self, plane: Floats, carried: Floats, afresh: bool) -> Floats:
+    def _renewed_mark(self, plane: Floats, carried: Floats, fitting: float) -> Floats:
+        """Where the picture has stood still, so does the mark. That costs an encoder nothing."""
+        ops = backend_for(plane)
+        changed = np.clip((ops.blur(cv2.absdiff(plane, self._made_for), 2.0) - _STILL) / (_CHANGED - _STILL), 0, 1)
+        renewal = np.minimum(3 * ops.box(changed, 21), 1) if fitting >= _AFRESH else np.ones_like(plane)
+        if renewal.max() < 0.1:
+            return carried
+        self._made_for += renewal * (plane - self._made_for)
+        return np.asarray(carried + renewal * (self._new_mark(plane, carried, fitting) - carried))
+
+    def _new_mark(self, plane: Floats, carried: Floats, fitting: float) -> Floats:
         if np.abs(Shapes(plane).coarse).max() < _BLANK:
             return np.zeros_like(plane)
-        ops, visibility = backend_for(plane), Visibility(plane, self._magnification)
+        ops, visibility, afresh = backend_for(plane), Visibility(plane, self._magnification), fitting < _AFRESH
         if not self.has_marked:
             # One polarity for the whole clip lets a reader add its frames up. All copies of the clip get the same.
             sixths = np.argsort(ops.resize(plane, (2, 3)).ravel(), kind="stable")
-            self._signs, self.has_marked = self._signs * self._network.signatures.polarity(bytes(sixths.tolist())), True
-        seen = plane if afresh else plane + _OWN_TEXTURE * carried
-        look = marking_look(Frame.of_plane(plane), seen, self._network.filters)
-        steps = (1 + afresh) * int(self._marking.effort or 1)
-        change = embedding(look, visibility, self._signs, self._pilot_share, rms_at(_PSNR_RANGE[0]), steps)
+            self._signs = self._signs * self._network.signatures.polarity(bytes(sixths.tolist()))
+            self.has_marked = True
+        patch = Patch(
+            Frame.of_plane(plane), plane if afresh else plane + _OWN_TEXTURE * carried, visible=_FAINTEST_SHAPES
+        )
+        steps = (
+            (_CUT_STEPS if fitting < _CUT else _AFRESH_STEPS if afresh else _STEPS) + (self._marking.effort or 1) - 1
+        )
+        look = Look(patch, self._network.filters, _VIEW)
+        change = embedding(look, visibility, self._signs, self._pilot_share, rms_at(_LEAST_PSNR), steps)
+        change = ops.unit(ops.blur(change, _SOFTENING))
         if not afresh:
             change = ops.unit(change + _KEPT * ops.unit(carried))
         if self._marking.psnr is not None:
             return np.asarray(change * np.float32(rms_at(self._marking.psnr)))
-        unseen = _MOVING_GAIN * ops.rms(visibility.invisible(change)).item()
-        rms = np.float32(min(max(unseen, rms_at(_PSNR_RANGE[1])), rms_at(_PSNR_RANGE[0])))
-        return np.asarray(ops.unit(visibility.limited(change * rms)) * (rms * np.float32(self._gain)))
+        rms = min(max(_MOVING_GAIN * _rms(visibility.invisible(change)), rms_at(_MOST_PSNR)), rms_at(_LEAST_PSNR))
+        return np.asarray(ops.unit(visibility.limited(change * rms)) * (rms * self._gain))
+
+
+def _rms(plane: Floats) -> float:
+    return float(backend_for(plane).rms(plane).item())

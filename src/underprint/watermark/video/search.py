@@ -78,10 +78,11 @@ def _stretches(samples: Iterable[Sample]) -> Iterable[tuple[int, Stretch]]:
     filling: dict[int, Stretch] = {}
     for sample in samples:
         size, start = (sample.luma.shape[0], sample.luma.shape[1]), sample.seconds
+        is_first = sample.track not in filling
         if (stretch := filling.get(sample.track)) and not stretch.takes(sample.seconds):
             start = stretch.end(sample.seconds)
             yield sample.track, filling.pop(sample.track)
-        filling.setdefault(sample.track, Stretch(size, start)).add(sample.seconds, sample.luma)
+        filling.setdefault(sample.track, Stretch(size, start, is_first=is_first)).add(sample.seconds, sample.luma)
     for track, stretch in filling.items():
         stretch.end(None)
         yield track, stretch

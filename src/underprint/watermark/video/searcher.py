@@ -12,16 +12,15 @@ from collections.abc import Iterator, Sequence
 
 from underprint.stats.tails import shares
 from underprint.watermark.instant.fit import in_pixels
-from underprint.watermark.instant.frames import Frame, alike
+from underprint.watermark.instant.frames import Frame
 from underprint.watermark.instant.network import InstantNetwork, shape_problem
-from underprint.watermark.instant.search.following import SURE
 from underprint.watermark.instant.search.reader import Reading
 from underprint.watermark.network import Network
 from underprint.watermark.options import Scope, Search
 from underprint.watermark.results import Match, Outline
 from underprint.watermark.suspect import Suspect
 from underprint.watermark.video.checks import FrameFinder, VideoReader
-from underprint.watermark.video.guesses import Guess, from_pilot, unedited
+from underprint.watermark.video.guesses import from_pilot, unedited
 from underprint.watermark.video.sightings import Sighting
 from underprint.watermark.video.stretch import SECONDS, Stretch, Watch, Window
 from underprint.watermark.video.tracker import Tracker
@@ -32,7 +31,8 @@ _DOUBTS = 2  # faint peaks that are followed in a whole stretch
 _WORTH_ALL_FRAMES = 3.2  # a pilot's score
 _MOST_LAYERS = 4  # marks on top of each other
 _TELLTALE = 6.5  # a pilot this clear, with nothing to read, is taken for a faint mark's
-_SAME_GEOMETRY = 0.015
+_DENSE_GUESSES = 2
+_THOROUGHLY = 4.6  # seconds, so that any five have a frame that is searched as thoroughly as a picture
 _SLACK = 3
 
 
@@ -48,6 +48,7 @@ class FrameSearcher:
         self._network, self._search, self._track = network, search, track
         self.sightings: list[Sighting] = []
         self.log10_p = 0.0
+        self._due: float | None = None
         self.suspected: list[tuple[float, float, Outline]] = []
 
     def search(self, stretch: Stretch, log_weight: float) -> None:
@@ -63,9 +64,15 @@ class FrameSearcher:
                         self.suspected.append((stretch.edges[index], stretch.edges[index + 1], match.suspected))
 
     def _chosen(self, stretch: Stretch) -> Iterator[tuple[int, Scope]]:
-        """A frame every four seconds, and a quicker look at any other scene."""
-        chosen = [window.frames[len(window.frames) // 2] for window in stretch.windows(SECONDS / 2)]
-        yield from ((index, self._search.scope) for index in tuple(chosen))
+        """A frame every few seconds, and a quicker look at any other scene."""
+        chosen = []
+        if self._due is None:
+            self._due = min(stretch.edges[0] + _THOROUGHLY / 2, stretch.times[len(stretch.times) // 2])
+        for index, seconds in enumerate(stretch.times):
+            if stretch.edges[index + 1] > self._due:
+                chosen.append(index)
+                self._due = seconds + _THOROUGHLY
+                yield index, self._search.scope
         for index in stretch.windows(SECONDS)[0].sparse:
             if stretch.differs(index, chosen):
                 chosen.append(index)
@@ -98,65 +105,58 @@ class Searcher(FrameSearcher):
         tracker, scope, log_weight = self._tracker, self._search.scope, log_weight + _THIRD
         tracker.begin(stretch)
         windows = list(dict.fromkeys(window for length in _LENGTHS for window in stretch.windows(length)))
-        (own, own_share), *others = shares(unedited(stretch), log_weight)
-        self._read_windows(own, windows, own_share, dense=False)
-        for window, share in shares(windows if scope > Scope.UNEDITED else (), log_weight):
-            if not tracker.fills(stretch.whole, window.frames):
-                self._follow_pilot(stretch, window, windows, share)
-        for frame, share in others:
+        blind = list(shares(unedited(stretch), log_weight))
+        for frame, share in blind:
             self._read_windows(frame, windows, share, dense=False)
-        if scope != Scope.QUICK:
-            self._read_windows(own, windows, own_share, dense=True)
+        for window, share in shares(windows if scope > Scope.UNEDITED else (), log_weight):
+            if not tracker.fills(stretch.content, window.frames):
+                self._follow_pilot(stretch, window, windows, share)
+        for frame, share in blind[:_DENSE_GUESSES] if scope != Scope.QUICK else ():
+            self._read_windows(frame, windows, share, dense=True)
         if scope > Scope.UNEDITED:
             super().search(stretch, log_weight)
         self._settle_unread()
 
     def _follow_pilot(self, stretch: Stretch, window: Window, windows: list[Window], log_weight: float) -> None:
-        scope, is_whole = self._search.scope, window is windows[0]
+        tracker, scope = self._tracker, self._search.scope
         inside = [each for each in windows if set(each.frames) <= set(window.frames)]
-        guesses = from_pilot(stretch, window, self._network.follower, scope, _DOUBTS * is_whole)
-        read: list[Guess] = []
-        clear: list[Guess] = []
-        for guess, share in shares(guesses, log_weight):
-            if any(alike(guess.frame.linear, other.frame.linear, _SAME_GEOMETRY) for other in read):
+        guesses = from_pilot(stretch, window, self._network.follower, scope, _DOUBTS * (window is windows[0]))
+        for guess, guess_share in shares(guesses, log_weight):
+            peak = guess.peak
+            if tracker.accounts_for(peak.in_luma, window.frames):
                 continue
-            found = self._read_windows(guess.frame, inside, share, dense=False, again=guess.pilot >= SURE)
-            if scope == Scope.FULL and guess.pilot > _WORTH_ALL_FRAMES:
-                found |= self._read_windows(guess.frame, inside, share, dense=True)
-            if found and self._tracker.fills(stretch.whole, window.frames):
+            for frame, share in shares(guess.frames, guess_share):
+                self._read_windows(frame, inside, share, dense=False)
+                if scope == Scope.FULL and peak.score > _WORTH_ALL_FRAMES:
+                    self._read_windows(frame, inside, share, dense=True)
+                if tracker.accounts_for(peak.in_luma, window.frames, anywhere=True):
+                    break
+            else:
+                if peak.score > _TELLTALE:
+                    outline = in_pixels(peak.outline, stretch.whole.size, stretch.size)
+                    self.suspected.append(
+                        (stretch.edges[window.frames[0]], stretch.edges[window.frames[-1] + 1], outline)
+                    )
+            if tracker.fills(stretch.content, window.frames):
                 return
-            if found and guess.frame.area > 0 and self._tracker.fills(guess.frame, window.frames):
-                read.append(guess)
-            elif guess.pilot > _TELLTALE:
-                clear.append(guess)
-        for guess in clear:
-            if not self._tracker.touches(guess.frame, window.frames):
-                outline = in_pixels(guess.frame.outline, stretch.whole.size, stretch.size)
-                self.suspected.append((stretch.edges[window.frames[0]], stretch.edges[window.frames[-1] + 1], outline))
 
-    def _read_windows(
-        self, frame: Frame, windows: list[Window], log_weight: float, *, dense: bool, again: bool = False
-    ) -> bool:
-        """Read each window's sum at one frame; only `again` if it is filled already. Gives whether a mark was read."""
-        found = False
-        for number, (window, share) in enumerate(shares(windows, log_weight + _HALF)):
-            frames = window.frames if dense else window.sparse
-            if (again and not number) or not self._tracker.fills(frame, frames):
-                found |= self._read_sum(self._tracker.watch(frame), frames, share + _HALF)
-        return found
+    def _read_windows(self, frame: Frame, windows: list[Window], log_weight: float, *, dense: bool) -> None:
+        """Half of the weight is for sums of a frame a second, and half for sums of all of them."""
+        for window, share in shares(windows, log_weight + _HALF):
+            if not self._tracker.fills(frame, window.frames):
+                self._read_sum(self._tracker.watch(frame), window.frames if dense else window.sparse, share + _HALF)
 
-    def _read_sum(self, watch: Watch, frames: Sequence[int], log_weight: float) -> bool:
+    def _read_sum(self, watch: Watch, frames: Sequence[int], log_weight: float) -> None:
         """Read every mark in one sum. The tests of their seconds take `log_weight` as well."""
-        for layer in range(_MOST_LAYERS):
+        for _ in range(_MOST_LAYERS):
             reading = self._reading(watch, frames, log_weight)
             if not self._search.finds(reading.log_p):
                 self.log10_p = min(self.log10_p, self._search.log10_p(reading.log_p))
-                return layer > 0
+                return
             if not reading.whole:
                 self._unread.append((reading.log_p, watch, frames, log_weight))
-                return layer > 0
+                return
             self._tracker.found_in_sum(reading, watch, frames, log_weight)
-        return True
 
     def _reading(self, watch: Watch, frames: Sequence[int], log_weight: float) -> Reading:
         return self._reader.read(watch.output(frames), log_weight, self._tracker.known(watch.frame, frames))
@@ -173,7 +173,7 @@ class Searcher(FrameSearcher):
                 noted += range(frames[0], frames[-1] + 1)
 
     def _chosen(self, stretch: Stretch) -> Iterator[tuple[int, Scope]]:
-        return (each for each in super()._chosen(stretch) if not self._tracker.fills(stretch.whole, each[:1]))
+        return (each for each in super()._chosen(stretch) if not self._tracker.fills(stretch.content, each[:1]))
 
     def _matches(self, frame: Suspect, search: Search) -> Iterator[Match]:
         return FrameFinder(frame, self._network, search, self._reader).matches()

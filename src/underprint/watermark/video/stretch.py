@@ -17,7 +17,7 @@ from underprint.watermark.instant.format.bands import Floats
 from underprint.watermark.instant.format.fields import Filters
 from underprint.watermark.instant.format.texture import View
 from underprint.watermark.instant.format.tiers import side_of
-from underprint.watermark.instant.frames import Frame, corners, shift
+from underprint.watermark.instant.frames import Box, Frame, corners, shift
 from underprint.watermark.instant.looks import Look, Patch
 from underprint.watermark.instant.search.pyramid import LUMA_SIDE
 from underprint.watermark.instant.search.surveys import Level, Survey
@@ -28,6 +28,8 @@ RATE = 3  # frames a second that a search looks at
 SECONDS = 8
 
 _MOST_BRIGHTENING = 2.0
+_NEW_SCENE_WEIGHT = 2.0  # an encoder spends most on a scene's first frame, and the later ones only wear its mark down
+_BAR = 10  # grey levels over which a row or column of a plain border may range
 
 
 @dataclass(frozen=True)
@@ -41,10 +43,11 @@ class Window:
 class Stretch:
     """Frames of one track, whose own height and width are `size`. Frame `i` stands for `edges[i]` to `edges[i + 1]`."""
 
-    def __init__(self, size: Size, start: float) -> None:
-        self.size, self.edges = size, [start]
+    def __init__(self, size: Size, start: float, *, is_first: bool) -> None:
+        self.size, self.edges, self._is_first = size, [start], is_first
         self.times: list[float] = []
         self._lumas: list[Pixels] = []
+        self._glimpses: list[Pixels] = []
         self._surveys: dict[tuple[int, float], Floats] = {}
         self._levels: dict[float, Level] = {}
 
@@ -58,6 +61,7 @@ class Stretch:
         factor = max(1, min(int(side_of(self.size) / LUMA_SIDE), *self.size))
         self.times.append(seconds)
         self._lumas.append(shrunk(luma, (self.size[0] // factor, self.size[1] // factor)))
+        self._glimpses.append(cv2.resize(luma[::4, ::4], (16, 16), interpolation=cv2.INTER_AREA))
 
     def end(self, next_seconds: float | None) -> float:
         """Say when the next frame comes, if one does. Gives the time up to which the last one stands."""
@@ -69,6 +73,16 @@ class Stretch:
     @functools.cached_property
     def whole(self) -> Frame:
         return Frame.of_plane(self._lumas[0])
+
+    @functools.cached_property
+    def content(self) -> Frame:
+        """The whole picture, less any plain bars."""
+        most, least = (functools.reduce(each, self._lumas[::RATE]) for each in (np.maximum, np.minimum))
+        rows, columns = (np.flatnonzero(most.max(axis) - least.min(axis) > _BAR) for axis in (1, 0))
+        if min(len(rows), len(columns)) < min(self.whole.size) / 4:
+            return self.whole
+        part = self.whole.cut(Box(int(rows[0]), int(columns[0]), int(rows[-1]) + 1, int(columns[-1]) + 1))
+        return part if part.area < 0.97 * self.whole.area else self.whole
 
     def windows(self, seconds: float) -> list[Window]:
         """The stretch in parts of this length."""
@@ -99,10 +113,13 @@ class Stretch:
 
     def differs(self, index: int, others: Iterable[int]) -> bool:
         """Whether a frame shows another scene than each of the others."""
-        own, *rest = (
-            cv2.resize(self._lumas[each][::8, ::8], (16, 16), None, 0, 0, cv2.INTER_AREA) for each in (index, *others)
-        )
-        return bool(np.ptp(own) > 8) and all(cv2.matchTemplate(own, each, cv2.TM_CCOEFF_NORMED) < 0.5 for each in rest)
+        own = self._glimpses[index]
+        likenesses = (cv2.matchTemplate(own, self._glimpses[each], cv2.TM_CCOEFF_NORMED).item() for each in others)
+        return bool(np.ptp(own) > _BAR) and all(likeness < 0.5 for likeness in likenesses)
+
+    def weight(self, index: int) -> float:
+        """A frame's weight in a sum."""
+        return _NEW_SCENE_WEIGHT if (self.differs(index, [index - 1]) if index else self._is_first) else 1.0
 
     def _grouped(self, frames: Iterable[int], seconds: float) -> Iterator[tuple[float, Iterator[int]]]:
         return itertools.groupby(frames, lambda index: self.times[index] // seconds)
@@ -126,6 +143,6 @@ class Watch:
         total = []
         for index in frames:
             if index not in self._outputs:
-                self._outputs[index] = self.look(index).output
+                self._outputs[index] = self.look(index).output * self.stretch.weight(index)
             total.append(self._outputs[index])
         return np.asarray(np.sum(total, 0))

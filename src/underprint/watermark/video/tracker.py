@@ -12,9 +12,10 @@ from underprint.watermark.instant.fit import InstantFit, in_pixels
 from underprint.watermark.instant.format.bands import SIGNATURE, Floats
 from underprint.watermark.instant.format.signatures import TIERS
 from underprint.watermark.instant.format.tiers import WORKING_SIDES
-from underprint.watermark.instant.frames import Frame
+from underprint.watermark.instant.frames import Frame, Matrix, alike
 from underprint.watermark.instant.looks import Look
 from underprint.watermark.instant.network import InstantNetwork
+from underprint.watermark.instant.search.pilot import SAME_PEAK
 from underprint.watermark.instant.search.reader import Reader, Reading
 from underprint.watermark.instant.search.regions import picture_box
 from underprint.watermark.options import Search
@@ -67,9 +68,10 @@ class Tracker:
             for index in frames
         )
 
-    def touches(self, frame: Frame, frames: Sequence[int]) -> bool:
-        """Whether a mark, be it unread, has been found in this part of any of these frames."""
-        return any(overlap(frame.outline, fit.frame.outline) for _, fit in self._at(frames, unread=True))
+    def accounts_for(self, linear: Matrix, frames: Sequence[int], *, anywhere: bool = False) -> bool:
+        """Whether a mark with this geometry has been read in all of these frames, or in any."""
+        seen = (any(alike(fit.frame.linear, linear, SAME_PEAK) for _, fit in self._at([index])) for index in frames)
+        return any(seen) if anywhere else all(seen)
 
     def known(self, frame: Frame, frames: Sequence[int]) -> Floats:
         """The signs, at every tier, of the marks that have been read in this part of any of these frames."""
@@ -114,8 +116,10 @@ class Tracker:
         """Note a mark that was found in one frame, and the frames around it that show it in the same place."""
         fit = match.fit
         assert isinstance(fit, InstantFit)
-        if not match.readable and self.touches(fit.frame, [index]):
-            return
+        for other, other_fit in self._at([index], unread=True):
+            is_same = not match.readable or other.match.reads(packed(match.detection.payload))
+            if is_same and overlap(fit.frame.outline, other_fit.frame.outline):
+                return
         telling = telling_signs(fit.signs, match.detection.payload is not None, self._network.signatures)
         runs = Scores(self.watch(fit.frame), telling).runs() if match.readable else []
         run = next((run for run in runs if run[0] <= index <= run[-1]), (index,))
