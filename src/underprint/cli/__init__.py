@@ -17,8 +17,6 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from underprint.console import options as options
-from underprint.console import terminal as terminal
 from underprint.console.terminal import FAILED, complain, explained
 from underprint.errors import OptionError
 from underprint.keys.line import looks_like_key

@@ -8,7 +8,8 @@ import os
 from pathlib import Path
 
 from underprint import demo
-from underprint.cli import options, results, terminal
+from underprint.cli import results
+from underprint.console import options, terminal
 from underprint.demo import poster
 from underprint.keys import Key
 from underprint.pictures import check_destination, encode, format_for, write_atomic

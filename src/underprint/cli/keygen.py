@@ -7,8 +7,7 @@ from __future__ import annotations
 
 import argparse
 
-from underprint.cli import options, terminal
-from underprint.errors import OptionError
+from underprint.console import new_passphrase, options, terminal
 from underprint.keys import Key
 
 EXAMPLES = """\
@@ -22,11 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     task = parser.add_mutually_exclusive_group(required=True)
     task.add_argument("-o", "--output", metavar="FILE", help="the key file to make; it must not exist")
     task.add_argument("--fingerprint", dest="key", nargs=1, metavar="FILE", help="only show a key's fingerprint")
-    parser.add_argument(
-        "--passphrase",
-        action="store_true",
-        help=f"lock the file with a passphrase, which is asked for or read from ${options.PASSPHRASE_VARIABLE}",
-    )
+    new_passphrase.add_option(parser)
     options.add_json(parser)
 
 
@@ -35,17 +30,10 @@ def run(arguments: argparse.Namespace) -> int:
         key, path = options.load_key(arguments), arguments.key[0]
     else:
         key, path = Key.generate(), arguments.output
-        key.save(path, passphrase=new_passphrase() if arguments.passphrase else None)
+        key.save(path, passphrase=new_passphrase.ask(arguments))
         terminal.note(f"Wrote {path}. Keep it secret and back it up: a lost key means lost marks.")
     if arguments.json:
         terminal.say_json({"path": path, "fingerprint": key.fingerprint})
     else:
         terminal.say(f"Public fingerprint: {key.fingerprint}")
     return terminal.SUCCEEDED
-
-
-def new_passphrase() -> str:
-    passphrase = options.ask_passphrase("New passphrase: ")
-    if passphrase != options.ask_passphrase("The same again: "):
-        raise OptionError("the two passphrases differ, so no key was made")
-    return passphrase

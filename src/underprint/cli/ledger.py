@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from underprint.cli import options, terminal
 from underprint.cli.results import recipient_phrase
+from underprint.console import options, terminal
 from underprint.errors import OptionError
 from underprint.ledger import Ledger
 from underprint.ledger.engines import public_name

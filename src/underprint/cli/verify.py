@@ -13,8 +13,8 @@ import json
 from pathlib import Path
 
 from underprint import text
-from underprint.cli import options, terminal
-from underprint.receipts import ReceiptError, verify
+from underprint.console import options, terminal
+from underprint.receipts import AttestingVerdict, ReceiptError, verify
 
 EXAMPLES = """\
   underprint verify photo.jpg.receipt --signer "$SIGNER" --picture photo.jpg
@@ -44,6 +44,10 @@ def run(arguments: argparse.Namespace) -> int:
     terminal.say(f"  Picture:  SHA-256 {verdict.picture_sha256} ({arguments.picture or 'not compared; see --picture'})")
     for key in verdict.keys:
         terminal.say(f"  Key:      {key.fingerprint}, registered {key.registered_at} by {key.owner}")
+    for copy in verdict.copies if isinstance(verdict, AttestingVerdict) else []:
+        whom = f"for {copy.recipient}" if copy.recipient else "with no recipient on record"
+        terminal.say(f"  Copy:     {copy.id}, marked {copy.marked_at} {whom}")
+        terminal.say(f"            with key {copy.key_fingerprint}, from the original SHA-256 {copy.original_sha256}")
     return terminal.SUCCEEDED
 
 

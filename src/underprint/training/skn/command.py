@@ -11,8 +11,7 @@ from __future__ import annotations
 
 import argparse
 
-from underprint.cli import keygen
-from underprint.console import options, terminal
+from underprint.console import new_passphrase, terminal
 from underprint.extras import need_extra
 from underprint.training.options import SKN_SCALE, add_skn_recipe, given
 
@@ -25,9 +24,7 @@ EXAMPLES = """\
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("pictures", metavar="FOLDER", help="photos to train on; 2,000 or more are best")
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the key file to make; it must not exist")
-    parser.add_argument(
-        "--passphrase", action="store_true", help=f"lock the key, as keygen does; see ${options.PASSPHRASE_VARIABLE}"
-    )
+    new_passphrase.add_option(parser)
     add_skn_recipe(parser)
 
 
@@ -38,7 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
     from underprint.training.skn.trainer import train_key
 
     recipe = recipe_for(arguments.preset, **given(arguments, SKN_SCALE))
-    passphrase = keygen.new_passphrase() if arguments.passphrase else None
+    passphrase = new_passphrase.ask(arguments)
     trained = train_key(arguments.pictures, arguments.output, recipe, device=arguments.device, passphrase=passphrase)
     terminal.note(f"Wrote {arguments.output}. Keep it secret and back it up: training again gives another key.")
     terminal.note(f"The curves and the report's figure are in {trained.folder}.")
