@@ -93,8 +93,6 @@ def _with_crowding(sighting: Sighting, keys: list[Key], searchers: list[FrameSea
         key.fingerprint
         for key, searcher in zip(keys, searchers, strict=True)
         for start, end, outline in searcher.suspected
-        if key.fingerprint != sighting.match.detection.key_fingerprint
-        and max(start, sighting.start) < min(end, sighting.end)
-        and overlap(sighting.match.detection.outline, outline)
+        if max(start, sighting.start) < min(end, sighting.end) and overlap(sighting.match.detection.outline, outline)
     )
     return dataclasses.replace(sighting, match=dataclasses.replace(sighting.match, crowded=crowded))

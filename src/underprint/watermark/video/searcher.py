@@ -14,6 +14,8 @@ from underprint.stats.tails import shares
 from underprint.watermark.instant.fit import in_pixels
 from underprint.watermark.instant.frames import Frame
 from underprint.watermark.instant.network import InstantNetwork, shape_problem
+from underprint.watermark.instant.search.following import SURE
+from underprint.watermark.instant.search.pilot import Peak
 from underprint.watermark.instant.search.reader import Reading
 from underprint.watermark.network import Network
 from underprint.watermark.options import Scope, Search
@@ -31,7 +33,7 @@ _DOUBTS = 2  # faint peaks that are followed in a whole stretch
 _WORTH_ALL_FRAMES = 3.2  # a pilot's score
 _MOST_LAYERS = 4  # marks on top of each other
 _TELLTALE = 6.5  # a pilot this clear, with nothing to read, is taken for a faint mark's
-_DENSE_GUESSES = 2
+_LIKELY_GUESSES = 2
 _THOROUGHLY = 4.6  # seconds, so that any five have a frame that is searched as thoroughly as a picture
 _SLACK = 3
 
@@ -60,8 +62,14 @@ class FrameSearcher:
                     self._found(match, stretch, index)
                 else:
                     self.log10_p = min(self.log10_p, match.detection.log10_p)
-                    if match.suspected:
-                        self.suspected.append((stretch.edges[index], stretch.edges[index + 1], match.suspected))
+                    # A mark that was found in a sum can be too faint for one frame.
+                    if match.suspected and not any(
+                        each.start <= stretch.times[index] <= each.end for each in self.sightings
+                    ):
+                        self._suspect(stretch, [index], match.suspected)
+
+    def _suspect(self, stretch: Stretch, frames: Sequence[int], outline: Outline) -> None:
+        self.suspected.append((stretch.edges[frames[0]], stretch.edges[frames[-1] + 1], outline))
 
     def _chosen(self, stretch: Stretch) -> Iterator[tuple[int, Scope]]:
         """A frame every few seconds, and a quicker look at any other scene."""
@@ -97,6 +105,7 @@ class Searcher(FrameSearcher):
         self._reader, self._tracker = reader, Tracker(network, search, track)
         self.sightings = self._tracker.sightings
         self._unread: list[tuple[float, Watch, Sequence[int], float]] = []
+        self._telltales: list[tuple[Peak, Sequence[int]]] = []
 
     def search(self, stretch: Stretch, log_weight: float) -> None:
         """A third of the weight is for the whole picture, one for the pilot's guesses, and one for single frames."""
@@ -106,18 +115,20 @@ class Searcher(FrameSearcher):
         tracker.begin(stretch)
         windows = list(dict.fromkeys(window for length in _LENGTHS for window in stretch.windows(length)))
         blind = list(shares(unedited(stretch), log_weight))
-        for frame, share in blind:
+        for frame, share in blind[:_LIKELY_GUESSES] if scope == Scope.QUICK else blind:
             self._read_windows(frame, windows, share, dense=False)
         for window, share in shares(windows if scope > Scope.UNEDITED else (), log_weight):
             if not tracker.fills(stretch.content, window.frames):
                 self._follow_pilot(stretch, window, windows, share)
-        for frame, share in blind[:_DENSE_GUESSES] if scope != Scope.QUICK else ():
+        for frame, share in blind[:_LIKELY_GUESSES] if scope != Scope.QUICK else ():
             self._read_windows(frame, windows, share, dense=True)
         if scope > Scope.UNEDITED:
             super().search(stretch, log_weight)
         self._settle_unread()
+        self._settle_telltales(stretch)
 
     def _follow_pilot(self, stretch: Stretch, window: Window, windows: list[Window], log_weight: float) -> None:
+        """Every sure peak is read, even where a mark is known, since a later mark would name somebody else."""
         tracker, scope = self._tracker, self._search.scope
         inside = [each for each in windows if set(each.frames) <= set(window.frames)]
         guesses = from_pilot(stretch, window, self._network.follower, scope, _DOUBTS * (window is windows[0]))
@@ -126,25 +137,26 @@ class Searcher(FrameSearcher):
             if tracker.accounts_for(peak.in_luma, window.frames):
                 continue
             for frame, share in shares(guess.frames, guess_share):
-                self._read_windows(frame, inside, share, dense=False)
+                self._read_windows(frame, inside, share, dense=False, again=peak.score >= SURE)
                 if scope == Scope.FULL and peak.score > _WORTH_ALL_FRAMES:
                     self._read_windows(frame, inside, share, dense=True)
                 if tracker.accounts_for(peak.in_luma, window.frames, anywhere=True):
                     break
-            else:
-                if peak.score > _TELLTALE:
-                    outline = in_pixels(peak.outline, stretch.whole.size, stretch.size)
-                    self.suspected.append(
-                        (stretch.edges[window.frames[0]], stretch.edges[window.frames[-1] + 1], outline)
-                    )
-            if tracker.fills(stretch.content, window.frames):
-                return
+            if peak.score > _TELLTALE:
+                self._telltales.append((peak, window.frames))
 
-    def _read_windows(self, frame: Frame, windows: list[Window], log_weight: float, *, dense: bool) -> None:
-        """Half of the weight is for sums of a frame a second, and half for sums of all of them."""
-        for window, share in shares(windows, log_weight + _HALF):
-            if not self._tracker.fills(frame, window.frames):
-                self._read_sum(self._tracker.watch(frame), window.frames if dense else window.sparse, share + _HALF)
+    def _read_windows(
+        self, frame: Frame, windows: list[Window], log_weight: float, *, dense: bool, again: bool = False
+    ) -> None:
+        """Read each window's sum, and then each frame of the first; where marks are known, only that sum `again`.
+
+        Half of the weight is for a frame a second, and half for all of them.
+        """
+        sums = [(window.frames, window.frames if dense else window.sparse) for window in windows]
+        sums += [((index,), (index,)) for index in sums[0][1]]
+        for number, ((span, frames), share) in enumerate(shares(sums, log_weight + _HALF)):
+            if (again and not number) or not self._tracker.fills(frame, span):
+                self._read_sum(self._tracker.watch(frame), frames, share + _HALF)
 
     def _read_sum(self, watch: Watch, frames: Sequence[int], log_weight: float) -> None:
         """Read every mark in one sum. The tests of their seconds take `log_weight` as well."""
@@ -171,6 +183,12 @@ class Searcher(FrameSearcher):
             if self._search.finds((reading := self._reading(watch, frames, log_weight)).log_p):
                 self._tracker.found_in_sum(reading, watch, frames, log_weight)
                 noted += range(frames[0], frames[-1] + 1)
+
+    def _settle_telltales(self, stretch: Stretch) -> None:
+        telltales, self._telltales = self._telltales, []
+        for peak, frames in telltales:
+            if not self._tracker.accounts_for(peak.in_luma, frames, anywhere=True):
+                self._suspect(stretch, frames, in_pixels(peak.outline, stretch.whole.size, stretch.size))
 
     def _chosen(self, stretch: Stretch) -> Iterator[tuple[int, Scope]]:
         return (each for each in super()._chosen(stretch) if not self._tracker.fills(stretch.content, each[:1]))

@@ -20,7 +20,7 @@ from underprint.watermark.video.stretch import SECONDS, Watch
 
 SHOWS = 4.0  # the score at which a frame is taken to show a mark that has been found already; it is never evidence
 
-_CLEAR = 8.0  # between two frames that score this much, no other is looked at
+_CLEAR = 9.0  # a score that no other payload reaches; between two frames that have it, no other is looked at
 _PAUSE = 1.0  # seconds without the mark that do not end a run of frames
 _SAME_SPAN = SECONDS / 2 + 0.5  # as far apart as the frames that are searched as pictures
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import cv2
@@ -29,6 +29,7 @@ SECONDS = 8
 
 _MOST_BRIGHTENING = 2.0
 _NEW_SCENE_WEIGHT = 2.0  # an encoder spends most on a scene's first frame, and the later ones only wear its mark down
+_TEXTURE_POWER = 0.25
 _BAR = 10  # grey levels over which a row or column of a plain border may range
 
 
@@ -138,11 +139,18 @@ class Watch:
     def look(self, index: int) -> Look:
         return Look(self.stretch.patch(index, self.frame), self.filters, self.view)
 
-    def output(self, frames: Iterable[int]) -> Floats:
-        """The frames' outputs, added up. One with little texture has a small output, and so counts for little."""
-        total = []
+    def output(self, frames: Sequence[int]) -> Floats:
+        """The frames' outputs, added up.
+
+        A scene that stands still repeats its own noise, so frames whose outputs are alike share one weight. A frame
+        with little texture has a small output, and counts for somewhat less.
+        """
         for index in frames:
             if index not in self._outputs:
-                self._outputs[index] = self.look(index).output * self.stretch.weight(index)
-            total.append(self._outputs[index])
-        return np.asarray(np.sum(total, 0))
+                self._outputs[index] = self.look(index).output
+        outputs = np.array([self._outputs[index] for index in frames], np.float64)
+        lengths = np.linalg.norm(outputs, axis=1)
+        units = outputs / (lengths[:, None] + 1e-300)
+        repeats = np.maximum(np.square(units @ units.T).sum(1), 1)
+        weights = [self.stretch.weight(index) for index in frames] * lengths**_TEXTURE_POWER / repeats
+        return np.asarray(weights @ units, np.float32)
