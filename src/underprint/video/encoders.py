@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from dataclasses import dataclass
 from fractions import Fraction
@@ -10,27 +11,22 @@ from typing import Any
 from underprint.errors import PictureError
 from underprint.pictures import Loss
 from underprint.video.containers import Container
-from underprint.video.probe import Stream, Video, side_data
+from underprint.video.probe import Stream, Video, display_matrix, side_data
 from underprint.video.programs import pixel_formats
 
 # For each codec, its encoders from the best on, with settings at which a copy looks like its original.
 _ENCODERS = {
     "h264": {"libx264": {"preset": "veryfast", "crf": "17.5"}},
     "hevc": {"libx265": {"preset": "superfast", "crf": "18"}},
-    "av1": {"libsvtav1": {"preset": "10", "crf": "18"}, "libaom-av1": {"cpu-used": "8", "crf": "18", "b": "0"}},
+    "av1": {"libsvtav1": {"preset": "10", "crf": "22"}, "libaom-av1": {"cpu-used": "8", "crf": "18", "b": "0"}},
     "vp9": {"libvpx-vp9": {"cpu-used": "5", "row-mt": "1", "crf": "18", "b": "0"}},
     "vp8": {"libvpx": {"cpu-used": "5", "crf": "6", "qmax": "16", "b": "200M"}},
     "prores": {"prores_ks": {}},
     "ffv1": {"ffv1": {}},
 }
 _PRORES_PROFILES = {"Proxy": "proxy", "LT": "lt", "Standard": "standard", "HQ": "hq", "4444": "4444", "XQ": "4444xq"}
-_COLOUR = {
-    "color_primaries": "color_primaries",
-    "color_transfer": "color_trc",
-    "color_space": "colorspace",
-    "chroma_location": "chroma_sample_location",
-}
-_RENAMED = {"bt470m": "gamma22", "bt470bg": "gamma28"}  # transfers that ffprobe and ffmpeg call differently
+_COLOUR = {"color_primaries": "color_primaries", "color_transfer": "color_trc", "color_space": "colorspace"}
+_UNKNOWN = ("unknown", "unspecified", "reserved", "gbr")
 _NOT_KEPT = {
     "DOVI": "its Dolby Vision data",
     "SMPTE2094": "its HDR10+ data",
@@ -82,14 +78,11 @@ def encoding_for(video: Video, track: Stream, container: Container) -> Encoding:
     levels = (0, 2**kept_bits - 1) if full else (16 << kept_bits - 8, 235 << kept_bits - 8)
     extras = side_data(video, track)
     hdr_options, hdr_losses = _hdr(encoder, extras)
-    options = {"c": encoder, **_ENCODERS[codec][encoder], **_signalling(track, bool(planar)), **hdr_options}
+    options = {"c": encoder, **_ENCODERS[codec][encoder], **_signalling(track, bool(planar), full), **hdr_options}
     if codec == "hevc" and container.is_boxed:
         options["tag"] = "hvc1"  # Apple's players refuse the other one
     if codec == "prores":
         options["profile"] = _PRORES_PROFILES.get(track.get("profile", ""), "hq")
-    if codec in ("h264", "prores") and track.get("field_order") in ("tt", "bb", "tb", "bt"):
-        first = "tff" if track["field_order"][0] == "t" else "bff"
-        options |= {"flags": "+ildct+ilme", "filter": f"setfield={first}"}
     losses = _track_losses(track, extras) + hdr_losses
     if codec != track["codec_name"]:
         losses.append(Loss(f"its codec: {track['codec_name']} became {codec}"))
@@ -97,7 +90,7 @@ def encoding_for(video: Video, track: Stream, container: Container) -> Encoding:
         losses.append(Loss(f"its {bits}-bit depth", serious=True))
     if planar and sampling > pixel_format[3:6]:
         losses.append(Loss("some of its colour resolution"))
-    return Encoding(track, pixel_format, kept_bits, levels, _turns(extras, container), options, losses)
+    return Encoding(track, pixel_format, kept_bits, levels, _turns(track, container), options, losses)
 
 
 def _best_encoder(track: Stream, container: Container, sampling: str, bits: int) -> tuple[str, str, str, int]:
@@ -121,13 +114,18 @@ def _best_encoder(track: Stream, container: Container, sampling: str, bits: int)
     raise PictureError(f"this ffmpeg has no encoder for {container.name}; install one that has {encoders[0][1]}")
 
 
-def _signalling(track: Stream, is_yuv: bool) -> dict[str, str]:
-    options = {
-        option: _RENAMED.get(value, value) if option == "color_trc" else value
-        for name, option in _COLOUR.items()
-        if (value := track.get(name, "unknown")) not in ("unknown", "unspecified", "reserved")
-    }
-    return options if is_yuv else options | {"colorspace": "smpte170m"}  # the matrix that ffmpeg converts RGB with
+def _signalling(track: Stream, is_yuv: bool, full_range: bool) -> dict[str, str]:
+    """Options that say what the frames' numbers mean, which the pipe does not carry."""
+    said = {option: track[name] for name, option in _COLOUR.items() if track.get(name, "unknown") not in _UNKNOWN}
+    said["range"] = "pc" if full_range else "tv"
+    options = {}
+    if not is_yuv:
+        said["colorspace"] = "smpte170m"  # the matrix that ffmpeg converts RGB with
+    elif track.get("chroma_location", "unknown") not in _UNKNOWN:
+        options["chroma_sample_location"] = track["chroma_location"]
+    if track.get("field_order") in ("tt", "bb", "tb", "bt"):
+        said["field_mode"], options["flags"] = "tff" if track["field_order"][0] == "t" else "bff", "+ildct+ilme"
+    return options | {"filter": "setparams=" + ":".join(f"{name}={value}" for name, value in said.items())}
 
 
 def _hdr(encoder: str, extras: dict[str, dict[str, Any]]) -> tuple[dict[str, str], list[Loss]]:
@@ -170,9 +168,7 @@ def _track_losses(track: Stream, extras: dict[str, dict[str, Any]]) -> list[Loss
     return [Loss(what, serious=True) for what in lost]
 
 
-def _turns(extras: dict[str, dict[str, Any]], container: Container) -> int | None:
-    if not (matrix := extras.get("Display Matrix")):
-        return 0
-    (a, b, _), (c, d, _), _ = (map(int, row.split()[1:]) for row in matrix["displaymatrix"].strip().splitlines())
-    turns, rest = divmod(round(matrix["rotation"]), 90)
-    return turns % 4 if container.is_boxed and a * d > b * c and not rest else None
+def _turns(track: Stream, container: Container) -> int | None:
+    a, b, _, c, d, *_ = display_matrix(track) or [1, 0, 0, 0, 1]
+    turns, rest = divmod(round(math.degrees(math.atan2(-b, a))), 90)
+    return turns % 4 if (container.is_boxed or not turns) and a * d > b * c and not rest else None

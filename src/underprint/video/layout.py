@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import struct
 from dataclasses import dataclass
-from pathlib import Path
 
 from underprint.errors import PictureError
 from underprint.pictures import Loss
-from underprint.pictures.limits import MAX_PARTS
 from underprint.pictures.picture_file import SIGNATURE
+from underprint.video.boxes import is_signed
 from underprint.video.containers import Container
 from underprint.video.encoders import Encoding, encoding_for
 from underprint.video.probe import Stream, Video, is_cover
 
-_C2PA_BOX = b"uuid" + bytes.fromhex("d8fec3d61b0e483c92975828877ec481")
 _TEXT_SUBTITLES = ("mov_text", "subrip", "ass", "ssa", "webvtt", "text")
 _FONTS = ("ttf", "otf")
 _REBUILT = ("tmcd", "text")  # the tracks of a timecode and of chapters, which ffmpeg writes anew from its metadata
@@ -33,6 +30,16 @@ class Layout:
     encodings: list[Encoding]
     others: dict[int, str]
     losses: list[Loss]
+
+    @property
+    def streams(self) -> list[Stream]:
+        """Those that it keeps, in their order."""
+        return [each for each in self.video.streams if each["index"] in self.others or each in self.video.tracks]
+
+    @property
+    def is_turned_upright(self) -> bool:
+        """Whether its pixels are, since it cannot tell a player how to turn them."""
+        return any(encoding.turns is None for encoding in self.encodings)
 
 
 def accepted(losses: list[Loss], allow_loss: bool) -> list[str]:
@@ -53,7 +60,7 @@ def layout_for(video: Video, container: Container) -> Layout:
             losses += [loss] if loss else []
     if "xmp" in video.tags:
         losses.append(Loss("its XMP"))
-    if video.container.is_boxed and _is_signed(video.path):
+    if video.container.is_boxed and is_signed(video.path):
         losses.append(SIGNATURE)
     return Layout(video, container, encodings, others, losses)
 
@@ -80,19 +87,3 @@ def _carried(stream: Stream, container: Container, same_container: bool) -> tupl
         return None, None if rebuilt else Loss("its tracks of camera or sensor data")
     what = {"audio": "a sound track", "subtitle": "a subtitle track", "attachment": "an attached file"}
     return None, Loss(f"{what.get(str(kind), 'a track')} ({codec or 'of an unknown kind'})", serious=True)
-
-
-def _is_signed(path: Path) -> bool:
-    """Whether one of the outermost boxes holds C2PA's manifests, which ffmpeg passes over in silence."""
-    with path.open("rb") as file:
-        position, end = 0, path.stat().st_size
-        for _ in range(MAX_PARTS):
-            file.seek(position)
-            start = file.read(24).ljust(24, b"\0")
-            if start[4:] == _C2PA_BOX:
-                return True
-            size, _, long_size = struct.unpack_from(">I4sQ", start)
-            size = long_size if size == 1 else size
-            if size < 8 or (position := position + size) >= end:
-                break
-    return False

@@ -43,6 +43,12 @@ def is_cover(stream: Stream) -> bool:
     return any(stream["disposition"].get(name) for name in ("attached_pic", "timed_thumbnails"))
 
 
+def display_matrix(track: Stream) -> list[int]:
+    """The nine numbers that say how a player is to turn a track, by rows; none if it is not to."""
+    tables = (entry.get("displaymatrix", "") for entry in track.get("side_data_list", ()))
+    return [int(word) for table in tables for word in table.split() if not word.endswith(":")]
+
+
 def probe(path: Path, max_pixels: int = MAX_FRAME_PIXELS) -> Video:
     """Read a video's headers, and refuse it if they are past a limit."""
     container = container_of(path)

@@ -84,17 +84,9 @@ def unreadable(complaint: str | None) -> PictureError:
 @functools.cache
 def pixel_formats(encoder: str) -> tuple[str, ...]:
     """Those that an encoder takes; none if this ffmpeg lacks it."""
-    listed = re.search(r"Supported pixel formats: (.*)", _help(f"encoder={encoder}"))
+    described = _finished("ffmpeg", ["-hide_banner", "-h", f"encoder={encoder}"]).stdout.decode(errors="replace")
+    listed = re.search(r"Supported pixel formats: (.*)", described)
     return tuple(listed[1].split()) if listed else ()
-
-
-@functools.cache
-def has_option(name: str) -> bool:
-    return f"\n{name}" in _help("long")
-
-
-def _help(topic: str) -> str:
-    return _finished("ffmpeg", ["-hide_banner", "-h", topic]).stdout.decode(errors="replace")
 
 
 def _finished(name: str, words: Sequence[str]) -> subprocess.CompletedProcess[bytes]:

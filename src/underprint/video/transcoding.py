@@ -14,12 +14,13 @@ import numpy as np
 
 from underprint.errors import DiskFullError, PictureError
 from underprint.pictures import Pixels
+from underprint.video.boxes import set_matrices
 from underprint.video.decoding import TO_PIPE
 from underprint.video.encoders import Encoding
 from underprint.video.layout import Layout
 from underprint.video.nut import RawFrame, raw_frames
-from underprint.video.probe import MAX_FRAME_PIXELS, Stream, check_extent
-from underprint.video.programs import ffmpeg, file_url, has_option, opening, unreadable
+from underprint.video.probe import MAX_FRAME_PIXELS, Stream, check_extent, display_matrix
+from underprint.video.programs import ffmpeg, file_url, opening, unreadable
 
 # Other tags need QuickTime's own list of keys, which fewer players show.
 _USUAL_TAGS = (
@@ -54,7 +55,7 @@ def transcode(layout: Layout, destination: Path, change: Callable[[Brightness], 
         with contextlib.suppress(BrokenPipeError):
             for count, frame in enumerate(raw_frames(decoder.output), 1):
                 check_extent(frame.track, frame.seconds, count)
-                change(_brightness(frame, layout.encodings[frame.track], _decoder_turns(layout)))
+                change(_brightness(frame, layout.encodings[frame.track], layout.is_turned_upright))
                 encoder.input.write(frame.header)
                 encoder.input.write(frame.data.data)
             if decoder.failed() or not count:
@@ -65,7 +66,11 @@ def transcode(layout: Layout, destination: Path, change: Callable[[Brightness], 
             raise DiskFullError(f"cannot write the copy: {os.strerror(errno.ENOSPC)}")
         if failed:
             raise PictureError(f"ffmpeg cannot write the copy as {layout.container.name} ({complaint})")
-        return decoder.complaint()
+        damage = decoder.complaint()
+    turned = [encoding.track for encoding in layout.encodings if encoding.turns and not layout.is_turned_upright]
+    if turned:
+        set_matrices(destination, {layout.streams.index(track): display_matrix(track) for track in turned})
+    return damage
 
 
 def _brightness(frame: RawFrame, encoding: Encoding, upright: bool) -> Brightness:
@@ -75,14 +80,9 @@ def _brightness(frame: RawFrame, encoding: Encoding, upright: bool) -> Brightnes
     return Brightness(frame.track, frame.seconds, plane, encoding.levels, 2**encoding.bits - 1, turns)
 
 
-def _decoder_turns(layout: Layout) -> bool:
-    """Whether the copy's pixels are made upright, since it cannot tell a player how to turn them."""
-    return any(encoding.turns is None for encoding in layout.encodings)
-
-
 def _decoding(layout: Layout) -> Iterator[object]:
     yield from ("-copyts", "-max_pixels", 2 * MAX_FRAME_PIXELS)
-    yield from () if _decoder_turns(layout) else ("-noautorotate",)
+    yield from () if layout.is_turned_upright else ("-noautorotate",)
     yield from opening(layout.video.path)
     for number, encoding in enumerate(layout.encodings):
         # Without the ranges, a full one would be squeezed when its format is renamed from yuvj to yuv.
@@ -94,36 +94,17 @@ def _decoding(layout: Layout) -> Iterator[object]:
 
 def _encoding(layout: Layout, destination: Path) -> Iterator[object]:
     video, container = layout.video, layout.container
-    turns = [0 if _decoder_turns(layout) else encoding.turns or 0 for encoding in layout.encodings]
-    as_input = any(turns) and has_option("-display_rotation")  # the only way since ffmpeg 7
-    for number, quarters in enumerate(turns if as_input else ()):
-        yield from (f"-display_rotation:{number}", 90 * quarters)
-    yield from (
-        "-copyts",
-        "-noautorotate",
-        "-probesize",
-        32,
-        "-protocol_whitelist",
-        "pipe",
-        "-f",
-        "nut",
-        "-i",
-        "pipe:0",
-    )
+    yield from ("-copyts", "-probesize", 32, "-protocol_whitelist", "pipe", "-f", "nut", "-i", "pipe:0")
     yield from (*opening(video.path), "-map_metadata", 1, "-map_chapters", 1, "-fps_mode", "passthrough")
     numbers = {encoding.track["index"]: number for number, encoding in enumerate(layout.encodings)}
-    kept = [stream for stream in video.streams if stream["index"] in numbers | layout.others]
-    for place, stream in enumerate(kept):
+    for place, stream in enumerate(layout.streams):
         index = stream["index"]
         if index in layout.others:
             yield from ("-map", f"1:{index}")
             options = {"c": layout.others[index]}
         else:
-            encoding = layout.encodings[number := numbers[index]]
-            yield from ("-map", f"0:{number}")
-            options = encoding.options | {"color_range": encoding.range, "enc_time_base": _tick(stream)}
-            if turns[number] and not as_input:
-                yield from (f"-metadata:s:{place}", f"rotate={90 * turns[number]}")
+            yield from ("-map", f"0:{numbers[index]}")
+            options = layout.encodings[numbers[index]].options | {"enc_time_base": _tick(stream)}
         flags = "+".join(name for name, is_set in stream["disposition"].items() if is_set)
         for name, value in (options | {"disposition": flags or "0"}).items():
             yield from (f"-{name}:{place}", value)

@@ -46,7 +46,7 @@ _LEAST_PSNR, _MOST_PSNR = 42.8, 43.5
 _STRONG_GAIN = 1.4
 _MOST_MAKING_UP = 1.25
 _BLANK = 1.0  # grey levels; a frame with no shape stronger than this is left alone
-_BLACK = 6.0  # grey levels, below which the mark fades out, so that bars stay black
+_BLACK = 3.0  # grey levels, below which the mark fades out, so that bars stay black
 
 
 def video_tier(size: Size) -> int:
