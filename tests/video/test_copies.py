@@ -105,7 +105,8 @@ def test_times_sound_subtitles_chapters_and_tags_are_kept_but_no_cover(studio):
 def test_codec_depth_and_colour_are_kept(studio, name, filters, words):
     source = studio.clip(name, *words, filters=filters)
     target, left_out = copy(source)
-    names = "codec_name pix_fmt width height color_range color_transfer color_primaries color_space field_order".split()
+    names = "codec_name", "pix_fmt", "width", "height", "field_order"
+    names += "color_range", "color_transfer", "color_primaries", "color_space"
     before, after = (studio.describe(path)["streams"][0] for path in (source, target))
     assert [after.get(name) for name in names] == [before.get(name) for name in names]
     assert after.get("sample_aspect_ratio", "1:1") == before.get("sample_aspect_ratio", "1:1")

@@ -72,7 +72,7 @@ def test_black_seconds_stay_black_and_are_not_counted(studio, key, tmp_path):
     source = studio.clip("fade.mp4", filters="drawbox=t=fill:enable='lt(t,2)'", seconds=4)
     copy = OriginalVideo(source, key, fresh=True).write(tmp_path / "copy.mp4", "a")
     assert copy.marked_share == pytest.approx(0.5, abs=0.1)
-    assert frame_at(tmp_path / "copy.mp4", 1).colour.max() == 0
+    assert np.array_equal(frame_at(tmp_path / "copy.mp4", 1).colour, frame_at(source, 1).colour)
 
 
 def test_a_failure_leaves_nothing_and_replaces_nothing(studio, master, key, tmp_path):

@@ -2,6 +2,7 @@
 
 SUBJECTS = {
     "watermark": "the default mark, beside the open tools that are installed",
+    "video": "video marks: edits, quality, flicker and speed",
     "udh": "the hiding methods, and the UDH paper's tables",
     "batches": "folders and ledgers at scale",
     "service": "the service under load, beside the library",

@@ -52,7 +52,8 @@ def accepted(losses: list[Loss], allow_loss: bool) -> list[str]:
 
 def layout_for(video: Video, container: Container) -> Layout:
     encodings = [encoding_for(video, track, container) for track in video.tracks]
-    others, losses = {}, [loss for encoding in encodings for loss in encoding.losses]
+    others: dict[int, str] = {}
+    losses = [loss for encoding in encodings for loss in encoding.losses]
     for stream in video.streams:
         if stream not in video.tracks:
             codec, loss = _carried(stream, container, container is video.container)

@@ -54,7 +54,7 @@ class Running:
 @contextlib.contextmanager
 def ffmpeg(*words: object) -> Iterator[Running]:
     """Run ffmpeg for the length of a block."""
-    command = [_program("ffmpeg"), "-nostdin", "-v", "error", *map(str, words)]
+    command = [program("ffmpeg"), "-nostdin", "-v", "error", *map(str, words)]
     with tempfile.TemporaryFile() as messages:
         process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=messages)
         running = Running(process, messages)
@@ -90,11 +90,11 @@ def pixel_formats(encoder: str) -> tuple[str, ...]:
 
 
 def _finished(name: str, words: Sequence[str]) -> subprocess.CompletedProcess[bytes]:
-    command = [_program(name), *words]
+    command = [program(name), *words]
     return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PROBE_SECONDS)
 
 
-def _program(name: str) -> str:
+def program(name: str) -> str:
     if found := shutil.which(name):
         return found
     raise PictureError(

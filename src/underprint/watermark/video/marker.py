@@ -7,6 +7,7 @@ with the scene like any other texture, and eased towards what the newest frame n
 from __future__ import annotations
 
 import bisect
+import math
 
 import cv2
 import numpy as np
@@ -34,12 +35,14 @@ TIERS = 3
 
 _FIRST_SIDES = (850, 1300)  # the sizes at which the next tier starts
 _RENEWAL = 0.25  # seconds
-_STALE, _AFRESH, _CUT = 0.65, 0.45, 0.2  # how little of the carried mark fits when it is renewed early, and so on
+# If less than this share of the carried mark fits, it is renewed early; it is dropped; the scene is a new one.
+_STALE, _AFRESH, _CUT = 0.65, 0.45, 0.2
 _STEPS, _AFRESH_STEPS, _CUT_STEPS = 1, 2, 5  # an encoder keeps most of what it finds in a scene's first frame
 _KEPT = 0.4  # the carried mark's weight beside a new one's
 _OWN_TEXTURE = 0.4  # how much of the mark is counted on to outlast an encoder
 _VIEW, _FAINTEST_SHAPES, _SOFTENING = View(finest=1.0, floor=1.5, ceiling=20.0), 8.0, 0.7
 _STILL, _CHANGED = 1.0, 3.0  # grey levels by which a part has changed since its mark was made
+_UPKEEP, _UPKEEP_SECONDS = 0.2, 4.0  # the share that is renewed in any case, as noise wears a carried mark down
 _PILOT_SHARE, _BARE_PILOT_SHARE = 0.11, 0.3
 _MOVING_GAIN = 2.0  # over what a still picture hides
 _LEAST_PSNR, _MOST_PSNR = 42.8, 43.5
@@ -91,26 +94,29 @@ class Marker:
         frame = cv2.convertScaleAbs(np.maximum(plane, 0))
         ends, fit = self._motion.carried(self._ends, frame) if self._motion else (self._ends, np.zeros_like(plane))
         progress, fitting = abs(seconds - self._renewed) / _RENEWAL, float(fit.mean())
-        change = cv2.transform(ends, np.array([[max(0, 1 - progress), min(1, progress)]])) * fit
-        # A blend of two marks is fainter than either, which would make the mark throb.
-        change *= min(_MOST_MAKING_UP, self._rms / _rms(change))
+        change: Pixels = cv2.transform(ends, np.array([[max(0, 1 - progress), min(1, progress)]])) * fit
         if progress > 0.99 or fitting < _STALE:
-            target = self._renewed_mark(plane, ends[..., 1] * fit, fitting if change.any() else 0)
+            target = self._renewed_mark(seconds, plane, ends[..., 1] * fit, fitting if change.any() else 0)
+            self._rms = _rms(target)
             # Where the old mark no longer fits, there is nothing to ease from.
-            change += target * (1 - fit) if change.any() else target
-            self._ends, self._rms = np.dstack([change, target]), _rms(target)
-            self._motion, self._renewed = Motion(frame), seconds
+            change = change + target * (1 - fit) if change.any() else target
+            self._ends, self._motion, self._renewed = np.dstack([change, target]), Motion(frame), seconds
+        # A blend of two marks is fainter than either, which would make the mark throb.
+        change = change * min(_MOST_MAKING_UP, self._rms / _rms(change))
         return np.asarray(np.minimum(change, np.maximum(255 - plane, 0)) * np.clip(plane / _BLACK - 0.2, 0, 1))
 
-    def _renewed_mark(self, plane: Floats, carried: Floats, fitting: float) -> Floats:
-        """Where the picture has stood still, so does the mark. That costs an encoder nothing."""
+    def _renewed_mark(self, seconds: float, plane: Floats, carried: Floats, fitting: float) -> Floats:
+        """Where the picture has stood still, so does the mark, which then costs an encoder nothing."""
         ops = backend_for(plane)
         changed = np.clip((ops.blur(cv2.absdiff(plane, self._made_for), 2.0) - _STILL) / (_CHANGED - _STILL), 0, 1)
-        renewal = np.minimum(3 * ops.box(changed, 21), 1) if fitting >= _AFRESH else np.ones_like(plane)
-        if renewal.max() < 0.1:
+        least = 1 if fitting < _AFRESH else _UPKEEP * (seconds // _UPKEEP_SECONDS != self._renewed // _UPKEEP_SECONDS)
+        renewal = np.clip(3 * ops.box(changed, 21), least, 1)
+        if renewal.max() < _UPKEEP / 2:
             return carried
         self._made_for += renewal * (plane - self._made_for)
-        return np.asarray(carried + renewal * (self._new_mark(plane, carried, fitting) - carried))
+        new = self._new_mark(plane, carried, fitting)
+        blend = carried + renewal * (new - carried)
+        return np.asarray(blend * min(_MOST_MAKING_UP, _rms(new) / _rms(blend)))
 
     def _new_mark(self, plane: Floats, carried: Floats, fitting: float) -> Floats:
         if np.abs(Shapes(plane).coarse).max() < _BLANK:
@@ -133,7 +139,8 @@ class Marker:
         if not afresh:
             change = ops.unit(change + _KEPT * ops.unit(carried))
         if self._marking.psnr is not None:
-            return np.asarray(change * np.float32(rms_at(self._marking.psnr)))
+            # Rounding to eight bits adds a twelfth to the square.
+            return np.asarray(change * math.sqrt(max(0, rms_at(self._marking.psnr) ** 2 - 1 / 12)))
         rms = min(max(_MOVING_GAIN * _rms(visibility.invisible(change)), rms_at(_MOST_PSNR)), rms_at(_LEAST_PSNR))
         return np.asarray(ops.unit(visibility.limited(change * rms)) * (rms * self._gain))
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import cv2
 import numpy as np
 
 from underprint.backend import Size
 from underprint.pictures import Pixels
-from underprint.watermark.instant.format.bands import Floats
 
 _CELL = 4  # pixels to one sample of the maps that say how well a motion fits
 _LEAST_SIDE = 32  # below it there is no room for the flow's patches, and nothing is taken to move
@@ -31,10 +32,10 @@ class Motion:
     def __init__(self, start: Pixels) -> None:
         self._start, (height, width) = start, start.shape
         self._grid = np.dstack(np.meshgrid(np.arange(width), np.arange(height))).astype(np.float32)
-        self._flow: Floats | None = None
+        self._flow: Any = None  # the last one, from which the next is sought
         self._finder = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
 
-    def carried(self, plane: Floats, frame: Pixels) -> tuple[Floats, Floats]:
+    def carried(self, plane: Pixels, frame: Pixels) -> tuple[Pixels, Pixels]:
         """`plane`, which lay on the start, moved onto `frame`; and how well each part fits there, from 0 to 1."""
         difference = self._difference(self._start, frame)
         misfit = (difference / _MISMATCH) ** 2
@@ -46,15 +47,15 @@ class Motion:
             moves = np.minimum(2 * cv2.blur(np.clip(gain / (0.2 * difference + 0.3 * _NOISE) - 0.3, 0, 1), (3, 3)), 1)
             shifts = cv2.resize(flow, moves.shape[::-1], interpolation=cv2.INTER_LINEAR) * moves[..., None]
             plane = cv2.remap(plane, self._grid + self._enlarged(shifts), None, cv2.INTER_CUBIC)
-            slopes = (cv2.Sobel(shifts, -1, x, 1 - x, scale=1 / (8 * _CELL * _STRAIN)) for x in (0, 1))
-            strain = cv2.blur(cv2.transform(sum(slope * slope for slope in slopes), np.ones((1, 2))), (5, 5))
+            across, down = (cv2.Sobel(shifts, -1, x, 1 - x, scale=1 / (8 * _CELL * _STRAIN)) for x in (1, 0))
+            strain = cv2.blur(cv2.transform(across * across + down * down, np.ones((1, 2))), (5, 5))
             misfit = ((difference - gain * moves) / _MISMATCH) ** 2 + strain
-        return plane, self._enlarged(1 / (1 + misfit * misfit))
+        return plane, self._enlarged(np.minimum(1.01 / (1 + misfit * misfit), 1))
 
-    def _difference(self, first: Pixels, second: Pixels) -> Floats:
+    def _difference(self, first: Pixels, second: Pixels) -> Pixels:
         cells = max(1, first.shape[0] // _CELL), max(1, first.shape[1] // _CELL)
         whole = cv2.absdiff(first, second)[: cells[0] * _CELL, : cells[1] * _CELL].astype(np.float32)
         return cv2.blur(cv2.resize(whole, cells[::-1], interpolation=cv2.INTER_AREA), (3, 3))
 
-    def _enlarged(self, cells: Floats) -> Floats:
+    def _enlarged(self, cells: Pixels) -> Pixels:
         return cv2.resize(cells, self._start.shape[::-1], interpolation=cv2.INTER_LINEAR)

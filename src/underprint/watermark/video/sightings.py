@@ -109,7 +109,7 @@ def joined(sightings: Iterable[Sighting]) -> list[Sighting]:
         if old and new.start - old.end <= _SAME_SPAN and not _interrupted(old, new, every):
             spans.remove(old)
             better = min(old, new, key=lambda each: each.match.detection.log10_p)
-            pauses = old.pauses + max(0, new.start - old.end)
+            pauses = old.pauses + new.pauses + max(0, new.start - old.end)
             new = dataclasses.replace(better, start=old.start, end=max(old.end, new.end), pauses=pauses)
         spans.append(new)
     return sorted(spans, key=lambda each: (not each.match.readable, each.match.detection.log10_p))

@@ -22,20 +22,19 @@ from underprint.watermark.options import Search
 from underprint.watermark.outlines import covered_share, overlap
 from underprint.watermark.payload import packed
 from underprint.watermark.results import Detection, Match
-from underprint.watermark.video.sightings import Scores, Sighting, telling_signs
+from underprint.watermark.video.sightings import Scores, Sighting, joined, telling_signs
 from underprint.watermark.video.stretch import Stretch, Watch
 
 _FILLED = 0.85  # of a guess, which is not looked at where marks are known to cover this much of it
 _TOUCHES = 0.1
 _LARGER = 1.15  # a frame with this much more area than a whole marked video holds something else too
 _OUTLINE_FRAMES = 4
+_MANY = 50  # sightings, beyond which past ones are joined to save their frames
 _LAPSE = 1.1  # seconds
 
 
 class Tracker:
-    """Attributes:
-    sightings: all so far.
-    """
+    """`sightings` are all of them so far."""
 
     def __init__(self, network: InstantNetwork, search: Search, track: int) -> None:
         self._network, self._search, self._track = network, search, track
@@ -47,6 +46,9 @@ class Tracker:
         """Go on to the next stretch, with the marks that were still seen at the end of the last."""
         self._stretch, self._watches = stretch, []
         self._current = [each for each in self._current if each.end > stretch.edges[0] - _LAPSE]
+        if len(self.sightings) > _MANY:
+            past = joined(each for each in self.sightings if each not in self._current)
+            self.sightings[:] = [*past, *self._current]
         for each in self._current:
             if each.fit and each.telling is not None and each.match.readable:
                 for run in Scores(self.watch(each.fit.frame), each.telling).runs()[:1]:

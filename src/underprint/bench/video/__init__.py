@@ -1,0 +1,1 @@
+"""Measuring video marks on real clips."""
