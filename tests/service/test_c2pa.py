@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 import underprint as up
-from underprint.integrations.c2pa import ALGORITHM
+from underprint.soft_binding import ALGORITHM
 
 STORE = (Path(__file__).parent / "vectors" / "two-manifests.c2pa").read_bytes()
 EARLIER, ACTIVE = (label.decode() for label in re.findall(rb"\x03(urn:c2pa:[0-9a-f-]{36})\0", STORE))
@@ -92,3 +92,8 @@ def test_bad_queries_get_the_specification_s_statuses(owner, photo):
         owner.request("GET", "/v1/manifests/urn:c2pa:unknown"),
     ]
     assert [answer.status for answer in answers] == [400, 400, 400, 400, 400, 415, 404]
+
+
+def test_a_host_without_a_certificate_says_that_it_does_not_sign(owner, small_photo):
+    answer = owner.upload("sign", picture=small_photo)
+    assert answer.status == 404 and "no certificate" in answer.json()["detail"]

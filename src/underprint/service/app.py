@@ -15,7 +15,7 @@ from underprint.service.gate import Gate, Service
 from underprint.service.host import Host
 from underprint.service.metrics import Measured, Metrics
 from underprint.service.origins import SameOriginOnly
-from underprint.service.routes import c2pa, checking, hiding, keys, marking, records, status
+from underprint.service.routes import c2pa, checking, hiding, keys, marking, records, signing, status
 from underprint.service.settings import Settings
 from underprint.service.workers import Workers
 
@@ -27,6 +27,7 @@ _ROUTERS = (
     hiding.router,
     keys.router,
     records.router,
+    signing.router,
     c2pa.lookups,
     c2pa.uploads,
     c2pa.ungated,

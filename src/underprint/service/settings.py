@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from underprint.errors import OptionError
 from underprint.pictures import MAX_PIXELS
+
+if TYPE_CHECKING:
+    from underprint.workflows.certificates import Certificate
 
 LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")
 
@@ -57,6 +61,7 @@ class Settings:
         url: the https address at which a proxy offers it, if one does.
         proxy: the addresses from which that proxy connects; only they are believed about who is calling.
         workers: how many pictures are worked on at once; by default, one for each core.
+        certificate: what signs C2PA manifests, if the host does.
     """
 
     address: str = LOOPBACK_NAMES[0]
@@ -65,6 +70,7 @@ class Settings:
     proxy: str = LOOPBACK_NAMES[0]
     workers: int | None = None
     limits: Limits = field(default_factory=Limits)
+    certificate: Certificate | None = None
 
     def __post_init__(self) -> None:
         if not 0 <= self.port <= 65535:

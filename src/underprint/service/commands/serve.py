@@ -13,7 +13,7 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from underprint.console import options, terminal
+from underprint.console import options, signing, terminal
 from underprint.service.commands import hosting
 from underprint.service.settings import Limits, Settings
 
@@ -47,6 +47,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     proxy.add_argument(
         "--proxy", default=Settings.proxy, metavar="ADDRESS", help="where the proxy calls from (default: %(default)s)"
     )
+    signing.add_certificate(parser, "to let owners sign Content Credentials", required=False)
     limits = parser.add_argument_group("limits")
     for name, meaning in _LIMITS.items():
         default = getattr(Limits, name)
@@ -58,7 +59,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     limits = Limits(**{name: getattr(arguments, f"max_{name}") for name in _LIMITS}, public_rate=arguments.public_rate)
-    settings = Settings(arguments.address, arguments.port, arguments.url, arguments.proxy, arguments.workers, limits)
+    place = (arguments.address, arguments.port, arguments.url, arguments.proxy)
+    settings = Settings(*place, arguments.workers, limits, signing.load_certificate(arguments))
     host = hosting.open_host(arguments)
     from underprint.service.decoder import can_confine
     from underprint.service.server import serve
