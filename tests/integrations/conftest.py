@@ -1,4 +1,4 @@
-"""A throwaway certificate authority, and a real diffusers pipeline with tiny random weights."""
+"""A real diffusers pipeline with tiny random weights, and a throwaway certificate authority."""
 
 import datetime
 

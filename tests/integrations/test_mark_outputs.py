@@ -199,3 +199,11 @@ def test_a_faint_video_is_marked_frame_by_frame_and_a_flat_one_raises(key):
     assert video_payloads(pipe({"frames": faint})["frames"] / 255, key) == [7]
     with pytest.raises(up.CapacityError, match="video 0 of the batch"):
         pipe({"frames": faint * 0})
+
+
+def test_the_manuals_example(run_examples, key, picture):
+    class Prompted:
+        def __call__(self, prompt):
+            return SimpleNamespace(images=[picture])
+
+    assert payloads(run_examples("docs/integrations.md", "mark_outputs", pipe=Prompted())["images"], key) == ["job-17"]
