@@ -193,7 +193,9 @@ def test_a_manifest_that_the_source_points_to_is_not_fetched(key, ledger, signer
             builder.set_remote_url(f"http://127.0.0.1:{listener.getsockname()[1]}/a.c2pa")
             builder.set_no_embed()
             builder.sign(signer, "image/jpeg", io.BytesIO(Path("small.jpg").read_bytes()), pointing)
-            mark_and_sign(pointing.getvalue(), "a.jpg", key, ledger, signer)
+            with pytest.raises(up.PictureError, match="allow_loss"):
+                mark_and_sign(pointing.getvalue(), "a.jpg", key, ledger, signer)
+            mark_and_sign(pointing.getvalue(), "a.jpg", key, ledger, signer, allow_loss=True)
         listener.setblocking(False)
         with pytest.raises(BlockingIOError):
             listener.accept()

@@ -96,7 +96,7 @@ def sign_copy(
             return signed(carried, Ingredient.of(picture.data, picture.format))
         except ManifestError as error:
             if not options.get("allow_loss"):
-                hint = "if the source's own manifest is damaged, leave it out with {allow_loss}"
+                hint = "if the source's own manifest is damaged or remote, leave it out with {allow_loss}"
                 raise ManifestError(error.args[0], hint=hint) from error
     return signed(picture, None)
 
