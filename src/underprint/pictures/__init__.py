@@ -7,6 +7,7 @@ from underprint.pictures.catalogue import (
     format_for_copy,
     format_of,
     has_picture_extension,
+    is_format,
     is_picture,
     name_for_copy,
 )
@@ -38,6 +39,7 @@ __all__ = [
     "format_for_copy",
     "format_of",
     "has_picture_extension",
+    "is_format",
     "is_picture",
     "losses_in",
     "name_for_copy",

@@ -118,6 +118,11 @@ def format_of(start: bytes) -> str | None:
     return found.name if found else None
 
 
+def is_format(name: str) -> bool:
+    """Whether this is the name of a picture format."""
+    return any(entry.name == name for entry in _FORMATS)
+
+
 def writable(name: str) -> Format:
     """The format called `name`, if it is one that is written."""
     if name.upper() not in _WRITTEN:

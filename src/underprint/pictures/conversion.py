@@ -58,7 +58,11 @@ def losses_in(picture: PictureFile, format: str) -> list[Loss]:
 
 def check_losses(picture: PictureFile, format: str, allow_loss: bool = False) -> list[str]:
     """What a copy in `format` will lack, for the user to read. A serious loss is refused without `allow_loss`."""
-    losses = losses_in(picture, format)
+    return accepted(losses_in(picture, format), allow_loss)
+
+
+def accepted(losses: list[Loss], allow_loss: bool) -> list[str]:
+    """The losses in words, unless one is serious and was not allowed."""
     serious = [loss.what for loss in losses if loss.serious]
     if serious and not allow_loss:
         raise PictureError(f"the copy would lose {', and '.join(serious)}", hint="accept that with {allow_loss}")

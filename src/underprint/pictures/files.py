@@ -46,13 +46,23 @@ def read_for_detection(source: Source, min_pixels: int, *, max_pixels: int = MAX
 
     Of a damaged file it gives what decodes, and of several frames the first. The raster's `caveat` then says so.
     """
+    return with_caveat(read_cheaply(source, min_pixels, max_pixels=max_pixels))
+
+
+def read_cheaply(source: Source, min_pixels: int, *, max_pixels: int = MAX_PIXELS) -> PictureFile:
+    """`read_for_detection`'s pixels, with what tells how much more the file holds."""
     with _opened(source) as (format, data):
         codec, options = format.codec, DecodeOptions(max_pixels, salvage=True)
         stored: PictureFile = (
             codec.decode_luma(data, min_pixels, options) if format.name == "JPEG" else codec.decode(data, options)
         )
-    caveats = [_DAMAGED] * stored.damaged + [loss.unsearched for loss in stored.losses if loss.unsearched]
-    return replace(turned(stored.raster, stored.orientation), caveat=", and ".join(caveats) or None)
+    return replace(stored, raster=turned(stored.raster, stored.orientation), data=data)
+
+
+def with_caveat(picture: PictureFile) -> Raster:
+    """Its raster, which says what a search of only that misses."""
+    caveats = [_DAMAGED] * picture.damaged + [loss.unsearched for loss in picture.losses if loss.unsearched]
+    return replace(picture.raster, caveat=", and ".join(caveats) or None)
 
 
 def encode(picture: PictureFile | None, new_colour: Pixels, format: str, *, exact: bool = False) -> bytes:
@@ -73,7 +83,7 @@ def encode(picture: PictureFile | None, new_colour: Pixels, format: str, *, exac
 
     _check_fits(raster.colour, target, exact)
     same_format = target.name == picture.format
-    with _explained(f"cannot write the picture as {target.name}"):
+    with explained(f"cannot write the picture as {target.name}"):
         if not exact:
             raster = without_hidden_pixels(raster)
         if same_format and target.name == "JPEG":
@@ -109,7 +119,7 @@ def _opened(source: Source) -> Iterator[tuple[Format, bytes]]:
         format, data = (
             (identify(source[:SIGNATURE_BYTES]), source) if isinstance(source, bytes) else _load(Path(source))
         )
-        with _explained(f"the {format.name} file is damaged or truncated"):
+        with explained(f"the {format.name} file is damaged or truncated"):
             yield format, data
     except PictureError as error:
         if isinstance(source, bytes):
@@ -128,7 +138,7 @@ def _load(path: Path) -> tuple[Format, bytes]:
 
 
 @contextmanager
-def _explained(trouble: str) -> Iterator[None]:
+def explained(trouble: str) -> Iterator[None]:
     """Codecs report bad data through every exception type there is."""
     try:
         yield

@@ -36,8 +36,8 @@ class Palette:
         alpha = self.entries[:, 3][self.indices]
         return Raster(self.entries[:, :3][self.indices], alpha if alpha.min() < 255 else None, self)
 
-    def recoloured(self, old_colour: Pixels, new_colour: Pixels) -> Palette:
-        """Follow the change of brightness as closely as 256 entries allow. Every pixel keeps its alpha."""
+    def recoloured(self, old_colour: Pixels, new_colour: Pixels, size: int = _ENTRIES) -> Palette:
+        """Follow the change of brightness as closely as `size` entries allow. Every pixel keeps its alpha."""
         shifts = np.rint(np.subtract(new_colour, old_colour, dtype=np.float32) @ LUMA).clip(-_MAX_SHIFT, _MAX_SHIFT)
         wishes = self.indices.astype(np.int32) * len(_SHIFTS) + (shifts.astype(np.int32) + _MAX_SHIFT)
         counts = np.bincount(wishes.ravel(), minlength=len(self.entries) * len(_SHIFTS)).reshape(-1, len(_SHIFTS))
@@ -45,7 +45,7 @@ class Palette:
         wanted[..., :3] += _SHIFTS[:, None] * (wanted[..., 3:] > 0)
         wanted = wanted.clip(0, 255)
 
-        entries = _with_twins(self.entries[counts.any(axis=1)], wanted, counts)
+        entries = _with_twins(self.entries[counts.any(axis=1)], wanted, counts)[:size]
         darker, brighter, share = (np.zeros(counts.size, kind) for kind in (np.uint8, np.uint8, np.float32))
         wished = counts.ravel() > 0
         darker[wished], brighter[wished], share[wished] = _brackets(entries, wanted.reshape(-1, 4)[wished])

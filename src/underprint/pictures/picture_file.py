@@ -25,7 +25,7 @@ class Loss:
 
 PREVIEWS = Loss("embedded previews, which show the picture unmarked")
 SIGNATURE = Loss("its C2PA signature, which any change of pixels breaks", serious=True)
-VIDEO = Loss("its motion-photo video", serious=True)
+VIDEO = Loss("its motion-photo video", serious=True, unsearched="its motion-photo video was not searched")
 
 
 def lost_frames(count: int, name: str = "frames") -> list[Loss]:
@@ -74,6 +74,11 @@ class PictureFile:
     data: bytes = field(default=b"", repr=False)
     lossy: bool = False
     damaged: bool = False
+
+    @property
+    def has_more(self) -> bool:
+        """Whether the file has further frames, pages or views."""
+        return any(loss.unsearched and loss != VIDEO for loss in self.losses)
 
 
 @dataclass(frozen=True)

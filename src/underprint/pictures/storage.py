@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import errno
 import os
-from collections.abc import Iterable
+import shutil
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from underprint.atomic import StrPath, write_whole
+from underprint.atomic import StrPath, drafting, write_whole
 from underprint.errors import DiskFullError, PictureError
 from underprint.keys.line import looks_like_key
 from underprint.pictures.catalogue import is_picture
@@ -41,6 +43,23 @@ def check_destination(path: StrPath, force: bool = False, *, sources: Iterable[S
 
 def write_atomic(path: StrPath, data: bytes, force: bool = False) -> None:
     """Write `data` to `path` whole or not at all, making its folder. Only `force` replaces an existing file."""
+    with _writing(path, force) as target:
+        write_whole(target, data, replace=force)
+
+
+def move_atomic(source: Path, path: StrPath, force: bool = False, *, keep: bool = False) -> None:
+    """As `write_atomic`, for what is in a file. Unless `keep` is given, that is gone afterwards."""
+    with _writing(path, force) as target, drafting(target, replace=force) as draft:
+        if keep:
+            shutil.copyfile(source, draft)
+        else:
+            shutil.move(source, draft, shutil.copyfile)
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())
+
+
+@contextlib.contextmanager
+def _writing(path: StrPath, force: bool) -> Iterator[Path]:
     check_destination(path, force)
     target = Path(path)
     try:
@@ -48,7 +67,7 @@ def write_atomic(path: StrPath, data: bytes, force: bool = False) -> None:
     except OSError as error:
         raise cannot_write(target.parent, error, "make the folder") from error
     try:
-        write_whole(target, data, replace=force)
+        yield target
     except FileExistsError as error:
         raise already_exists(target) from error
     except OSError as error:

@@ -36,13 +36,13 @@ _XMP_RAMP = bytes([1, *range(255, -1, -1), 0])
 def decode(data: bytes, options: DecodeOptions) -> PictureFile:
     width, height = struct.unpack_from("<HH", data, 6)
     check_size(height, width, options.max_pixels)
-    blocks = list(counted(_blocks(data), "blocks"))
+    blocks = list(counted(blocks_of(data), "blocks"))
     first = next((number for number, block in enumerate(blocks) if block.startswith(_FRAME)), None)
     if first is None:
         raise truncated()
     # Pillow gets only the first frame, since its time grows with the square of a comment's length.
     control = [block for block in blocks[:first] if block.startswith(_CONTROL)][-1:]
-    bare = b"".join([data[: _first_block(data)], *control, blocks[first], _END])
+    bare = b"".join([data[: first_block(data)], *control, blocks[first], _END])
     image = GifImagePlugin.GifImageFile(io.BytesIO(bare))
     metadata = Metadata(
         icc=b"".join(b"".join(_pieces(block, len(_ICC))) for block in blocks if block.startswith(_ICC)),
@@ -66,7 +66,7 @@ def encode(raster: Raster, metadata: Metadata, options: EncodeOptions) -> bytes:
         blocks += _ICC + b"".join(bytes([len(piece)]) + piece for piece in pieces) + b"\0"
     if metadata.xmp:
         blocks += _XMP + metadata.whole_xmp.replace(b"\0", b"") + _XMP_RAMP
-    start = _first_block(data)
+    start = first_block(data)
     aspect = 0 if metadata.pixel_aspect == 1 else min(max(round(64 * metadata.pixel_aspect) - 15, 1), 255)
     return b"GIF89a" + data[6:12] + bytes([aspect]) + data[13:start] + blocks + data[start:]
 
@@ -86,12 +86,12 @@ def _colour_table_bytes(flags: int) -> int:
     return 3 << (flags & 7) + 1 if flags & 0x80 else 0
 
 
-def _first_block(data: bytes) -> int:
+def first_block(data: bytes) -> int:
     return 13 + _colour_table_bytes(data[10])
 
 
-def _blocks(data: bytes) -> Iterator[bytes]:
-    start = _first_block(data)
+def blocks_of(data: bytes) -> Iterator[bytes]:
+    start = first_block(data)
     while (found := _BLOCK_START.search(data, start)) and (kind := found[0]) != _END:
         start = found.start()
         pieces = start + 2 if kind == _EXTENSION else start + 11 + _colour_table_bytes(data[start + 9])

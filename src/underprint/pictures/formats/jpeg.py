@@ -92,7 +92,7 @@ def decode_luma(data: bytes, min_pixels: int, options: DecodeOptions) -> Picture
     return PictureFile(
         replace(_raster(pixels), reduced_from=(height, width) if pixels.shape[:2] != (height, width) else None),
         "JPEG",
-        losses=jpeg_trailer.lost_views(stream),
+        losses=jpeg_trailer.lost_views(stream) + jpeg_trailer.lost_video(stream, data),
         orientation=exif.orientation(b"".join(stream.contents(*jpeg_metadata.EXIF))),
         damaged=is_damaged(data, stream, pixels, decoded, thorough=False),
     )

@@ -34,10 +34,7 @@ def read(main: Stream, data: bytes) -> tuple[bytes, list[Loss]]:
             pictures.remove((start, stream))
             break
 
-    losses = []
-    # With no end marker, nothing tells where the last row stops and a phone's own data starts.
-    if _VIDEO.search(data, main.end if main.complete else main.scans[-1].start):
-        losses.append(VIDEO)
+    losses = lost_video(main, data)
     if pictures:
         losses += lost_views(main)
     if pictures and _THUMBNAIL in classes:
@@ -47,6 +44,11 @@ def read(main: Stream, data: bytes) -> tuple[bytes, list[Loss]]:
     if not losses and trailer.strip(b"\0\xff"):
         losses.append(lost_private_data(f"{len(trailer)} bytes after the picture"))
     return gain_map, losses
+
+
+def lost_video(main: Stream, data: bytes) -> list[Loss]:
+    # With no end marker, nothing tells where the last row stops and a phone's own data starts.
+    return [VIDEO] if _VIDEO.search(data, main.end if main.complete else main.scans[-1].start) else []
 
 
 def lost_views(main: Stream) -> list[Loss]:

@@ -57,7 +57,7 @@ class Encoding:
 def decode(data: bytes, options: DecodeOptions) -> PictureFile:
     width, height, bits, colour_type = struct.unpack_from(">IIBB", data, 16)
     check_size(height, width, options.max_pixels)
-    chunks, end, intact = _split(data)
+    chunks, end, intact = split(data)
     if not intact and not options.salvage:
         raise damaged()
     raster, has_all_rows = _raster(data[16:29], chunks)
@@ -99,7 +99,7 @@ def _raster(header: bytes, chunks: list[Chunk]) -> tuple[Raster, bool]:
     tables = [(kind, named[kind]) for kind in (b"PLTE", b"tRNS") if kind in named]
     pieces = [(b"IDAT", rows[start : start + _IDAT_BYTES]) for start in range(0, len(rows), _IDAT_BYTES)]
     del rows
-    bare = _join([(b"IHDR", header), *tables, *pieces, (b"IEND", b"")])
+    bare = join([(b"IHDR", header), *tables, *pieces, (b"IEND", b"")])
     del pieces
     if header[9] == _PALETTE:
         return from_image(PngImagePlugin.PngImageFile(io.BytesIO(bare))), whole
@@ -116,7 +116,7 @@ def encode(raster: Raster, metadata: Metadata, options: EncodeOptions) -> bytes:
         data = saved(raster, "PNG")
     else:
         data = bytes(imagecodecs.png_encode(np.ascontiguousarray(raster.channels()), _DEFLATE_LEVEL))
-    (header, *pixels), *_ = _split(data)
+    (header, *pixels), *_ = split(data)
     copied = []
     if encoding := options.encoding:
         same_type = encoding.pixel_type == data[24:26]
@@ -125,10 +125,10 @@ def encode(raster: Raster, metadata: Metadata, options: EncodeOptions) -> bytes:
             metadata = replace(metadata, dpi=None)
         else:  # turning the picture upright may have changed it
             copied = [chunk for chunk in copied if chunk[0] != b"pHYs"]
-    return _join([header, *png_metadata.write(metadata), *copied, *pixels])
+    return join([header, *png_metadata.write(metadata), *copied, *pixels])
 
 
-def _split(data: bytes) -> tuple[list[Chunk], int, bool]:
+def split(data: bytes) -> tuple[list[Chunk], int, bool]:
     """The chunks, where the last one ends, and whether those of the picture itself are intact."""
     chunks: list[Chunk] = []
     position, intact = len(_SIGNATURE), True
@@ -147,7 +147,7 @@ def _split(data: bytes) -> tuple[list[Chunk], int, bool]:
     return chunks, position, intact
 
 
-def _join(chunks: Iterable[Chunk]) -> bytes:
+def join(chunks: Iterable[Chunk]) -> bytes:
     parts = [_SIGNATURE]
     for kind, content in chunks:
         parts += [len(content).to_bytes(4), kind, content, _checksum(kind, content)]
