@@ -12,7 +12,7 @@ from PIL import Image, ImageOps
 import underprint as up
 from underprint.batch.stamps import STAMP_FILE, stamp_for
 from underprint.ledger import Ledger
-from underprint.watermark import files
+from underprint.watermark.media import picture as one_picture
 from underprint.workflows.deliver import plan_delivery
 
 
@@ -127,8 +127,8 @@ def test_an_original_has_one_id_alone_and_in_any_folder(mark):
 
 
 def test_a_source_is_prepared_once_for_all_its_recipients(key, monkeypatch):
-    prepared, prepare = [], files.prepare
-    monkeypatch.setattr(files, "prepare", lambda *given: prepared.append(given) or prepare(*given))
+    prepared, prepare = [], one_picture.prepare
+    monkeypatch.setattr(one_picture, "prepare", lambda *given: prepared.append(given) or prepare(*given))
     delivery, ledger = plan_delivery(["s/a.jpg"], "out", ["Ann", "Bo", "Cy"]), Ledger("l.db")
     done = list(delivery.run(delivery.marker(key, ledger=ledger), workers=2))
     assert len(prepared) == 1
@@ -174,6 +174,7 @@ def test_other_files_go_along_but_no_unmarked_picture_or_secret_does(mark, under
         "raw.nef": b"MM\0*" + photo,
         "damaged.jpg": photo[:9000],
         "clip.mov": b"\0\0\0\x14ftypqt  " + photo,
+        "talk.pptx": b"PK\3\4\0" + photo,
         "proofs.pdf": b"%PDF-1.4\n<</Subtype /Image>>" + photo,
         "page.html": f'<img src="data:image/jpeg;base64,{encoded}">'.encode(),
         "wide.xmp": sidecar.format(encoded).encode("utf-16"),
@@ -190,7 +191,7 @@ def test_other_files_go_along_but_no_unmarked_picture_or_secret_does(mark, under
     mark("photo.jpg -o cy.jpg --ledger s/l.db --to Diaz")
     underprint("ledger export --ledger s/l.db -o s/records.csv")
     line = "s --recipients s/people.csv --ledger s/l.db -o out --copy-other-files"
-    assert "Not copying s/clip.mov" in mark(line).err
+    assert "Not copying s/talk.pptx" in mark(line).err
     others = {name: data for name, data in contents("out/Ann").items() if name not in ("a.jpg", "sub/b.jpg")}
     assert others == sent | {"a.xmp": sidecar.format("").encode()}
 

@@ -12,7 +12,7 @@ from PIL import Image
 
 import underprint as up
 from underprint.console import options
-from underprint.workflows import trace as workflow
+from underprint.watermark.media import parts, searching
 
 HOSTILE = "<script>Bo & Co"
 
@@ -31,8 +31,7 @@ def page_of_two(key, other_photo):
 
 @pytest.fixture
 def half_searched(monkeypatch):
-    read = workflow.read_for_detection
-    monkeypatch.setattr(workflow, "read_for_detection", lambda *a, **k: replace(read(*a, **k), caveat="it is torn"))
+    monkeypatch.setattr(parts, "with_caveat", lambda picture: replace(picture.raster, caveat="it is torn"))
 
 
 def words_in(path):
@@ -108,8 +107,8 @@ def test_keys_that_the_ledger_knows_but_were_not_given_are_named_once(underprint
 
 
 def test_corners_reach_the_search_and_take_one_picture(underprint, monkeypatch):
-    searches, search = [], workflow.all_marks
-    monkeypatch.setattr(workflow, "all_marks", lambda *given: searches.append(given[2]) or search(*given))
+    searches, search = [], searching.all_marks
+    monkeypatch.setattr(searching, "all_marks", lambda *given: searches.append(given[2]) or search(*given))
     assert underprint("detect photo.jpg --quick --corners 590,390 10,10 590,20 10,380").code == 1
     assert (searches[0].scope.name, searches[0].corners) == ("QUICK", ((10, 10), (590, 20), (590, 390), (10, 380)))
     assert "one picture" in underprint("detect . --corners 0,0 9,0 9,9 0,9").err

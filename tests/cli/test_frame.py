@@ -79,7 +79,7 @@ def test_a_locked_key_takes_its_passphrase_from_the_environment(underprint, monk
 
 
 def test_an_unforeseen_error_does_not_pass_for_no_mark(underprint, monkeypatch):
-    monkeypatch.setattr("underprint.workflows.trace.all_marks", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("underprint.watermark.media.searching.all_marks", lambda *_, **__: 1 / 0)
     run = underprint("detect photo.jpg")
     assert (run.code, run.err) == (2, "underprint: photo.jpg: unexpected ZeroDivisionError: division by zero\n")
 

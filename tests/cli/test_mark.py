@@ -10,7 +10,7 @@ import pytest
 from PIL import Image, ImageOps
 
 import underprint as up
-from underprint.watermark import files
+from underprint.watermark.media import picture as one_picture
 from underprint.watermark.options import Marking
 
 HEIC = Path(__file__).parents[1] / "pictures" / "fixtures" / "turned.heic"
@@ -98,8 +98,8 @@ def test_a_refused_picture_leaves_no_file(underprint):
 def test_frames_are_lost_only_with_consent_and_then_named(underprint):
     photo = Image.open("photo.jpg")
     photo.save("pages.tif", save_all=True, append_images=[photo.rotate(180)], compression="raw")
-    assert "--allow-loss" in underprint("mark pages.tif -o out.tif").err
-    run = underprint("mark pages.tif -o out.tif --allow-loss --json")
+    assert "--allow-loss" in underprint("mark pages.tif -o out.jpg").err
+    run = underprint("mark pages.tif -o out.jpg --allow-loss --json")
     assert run.records[0]["left_out"] == ["all but the first of its 2 pages"]
     assert "left out all but the first" in run.err
 
@@ -127,8 +127,8 @@ def test_a_folder_keeps_its_tree_and_outlasts_a_bad_file(underprint):
         "really-png.png",
     ]
     assert Image.open("in/out/really-png.png").format == "PNG"
-    assert [(record["path"], record["error"][:21]) for record in run.records if not record["found"]] == [
-        ("in/b.jpg", "the file is truncated")
+    assert [(record["path"], record["error"][:19]) for record in run.records if not record["found"]] == [
+        ("in/b.jpg", "the file is damaged")
     ]
     assert all(text in run.err for text in ("[8/8]", "notes.txt", "8 pictures: 7 marked, 1 failed."))
     assert len(underprint("mark in -o in/out --json").records) == 8
@@ -190,8 +190,8 @@ def test_a_copy_is_refused_by_its_holders_name_and_replaced_on_request(underprin
 
 
 def test_the_options_of_marking_reach_the_library(underprint, monkeypatch):
-    seen, prepare = [], files.prepare
-    monkeypatch.setattr(files, "prepare", lambda *given: seen.append(given[2]) or prepare(*given))
+    seen, prepare = [], one_picture.prepare
+    monkeypatch.setattr(one_picture, "prepare", lambda *given: seen.append(given[2]) or prepare(*given))
     assert underprint("mark photo.jpg -o a.jpg --strong --fresh").code == 0
     assert seen == [Marking(strong=True, fresh=True)]
 

@@ -167,8 +167,8 @@ def test_bad_input_is_explained_and_leaves_no_record(owner, photo, fields, cause
 def test_a_loss_needs_consent(owner, photo, saved):
     image = Image.open(io.BytesIO(photo))
     pages = saved(image, "TIFF", save_all=True, append_images=[image])
-    assert "'allow_loss'" in owner.upload("mark", picture=pages).json()["detail"]
-    assert "2 pages" in result_of(owner.upload("mark", picture=pages, allow_loss=True))["left_out"][0]
+    assert "'allow_loss'" in owner.upload("mark", picture=pages, format="JPEG").json()["detail"]
+    assert "2 pages" in result_of(owner.upload("mark", picture=pages, format="JPEG", allow_loss=True))["left_out"][0]
 
 
 def test_a_file_s_name_stays_text_in_the_header(owner, photo):

@@ -18,7 +18,7 @@ from underprint.pictures import read_for_detection
 from underprint.service import decoder
 from underprint.service.settings import Limits
 
-HEAD = {"size": [2, 3], "full_size": [2, 3], "type": "uint8", "caveat": None}
+HEAD = {"size": [2, 3], "channels": 1, "full_size": [2, 3], "type": "uint8", "caveat": None}
 OPENER = """
 from underprint.batch.process import receive, send, standard_streams
 from underprint.service.decoder import confine
@@ -48,13 +48,13 @@ def decoders():
 def test_it_gives_the_library_s_own_pixels(decoders, saved, mode, format):
     shape, type = ((64, 96), np.uint16) if mode == "I;16" else ((64, 96, len(mode)), np.uint8)
     file = saved(Image.fromarray(np.random.default_rng(0).integers(0, 256, shape, type)), format)
-    given, expected = decoders.decode(file, 1000), read_for_detection(file, 1000)
+    (given,), expected = decoders.decode(file, 1000), read_for_detection(file, 1000)
     assert np.array_equal(given.channels(), expected.channels()) and given.full_size == expected.full_size
 
 
 def test_it_reads_heic_while_confined(decoders):
     file = (Path(__file__).parents[1] / "pictures" / "fixtures" / "turned.heic").read_bytes()
-    assert np.array_equal(decoders.decode(file, 1000).channels(), read_for_detection(file, 1000).channels())
+    assert np.array_equal(decoders.decode(file, 1000)[0].channels(), read_for_detection(file, 1000).channels())
 
 
 def test_it_has_none_of_the_server_s_variables_and_serves_one_upload(decoders, monkeypatch, saved):
@@ -94,14 +94,16 @@ def test_it_can_open_neither_a_key_nor_its_parent(tmp_path, monkeypatch, key):
         answer(size=[True, 6]),
         answer(full_size=[2000, 2000]),
         answer(caveat=["a"]),
+        answer() * 100,
+        answer(bytes(30), channels=5),
         b"[" * 5000 + b"\n",
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_nothing_but_pixels_is_taken_from_it(nonsense):
-    assert decoder.checked_raster(answer(), 10**6).colour.shape == (2, 3, 1)
+    assert decoder.checked_rasters(answer(), 10**6)[0].colour.shape == (2, 3, 1)
     with pytest.raises(WorkerDiedError):
-        decoder.checked_raster(nonsense, 10**6)
+        decoder.checked_rasters(nonsense, 10**6)
 
 
 @settings(derandomize=True, deadline=None)
@@ -111,7 +113,7 @@ def test_nothing_but_pixels_is_taken_from_it(nonsense):
 )
 def test_any_answer_gives_a_picture_or_one_of_our_errors(field, value):
     try:
-        raster = decoder.checked_raster(answer(**{field: value}), 100)
+        (raster,) = decoder.checked_rasters(answer(**{field: value}), 100)
     except (PictureError, WorkerDiedError) as error:
         assert str(error).isprintable()
     else:

@@ -15,7 +15,7 @@ from underprint.batch.places import identity, is_folder, is_taken
 from underprint.batch.stamps import Stamp, Stamps
 from underprint.batch.walk import Entry, Listing
 from underprint.errors import OptionError
-from underprint.pictures import name_for_copy
+from underprint.watermark.media.kinds import name_for_copy
 
 _UNSAFE_IN_NAMES = re.compile(r"[^\w .,&'()+@-]|^[. -]|[. ]$|(?i:^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$)))")
 _FOLDER_LETTERS = 60

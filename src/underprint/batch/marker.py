@@ -6,28 +6,37 @@ import functools
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Unpack
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol, Unpack
 
 from underprint.batch import places
 from underprint.batch.copies import Job
 from underprint.batch.stamps import Stamp, add_stamp, stamp_for
 from underprint.errors import AlreadyMarkedError, DiskFullError, LedgerError, OptionError, PictureError, UnderprintError
 from underprint.keys import Key
-from underprint.pictures import PictureFile, format_for, read
+from underprint.pictures import StrPath
 from underprint.pictures.storage import already_exists
-from underprint.watermark.detection import read_back, suspect_raster
-from underprint.watermark.files import FileOptions, MarkedCopy, OriginalFile
+from underprint.watermark.media.copies import Draft, FileOptions, MarkedCopy, Progress
+from underprint.watermark.media.kinds import format_for
+from underprint.watermark.media.medium import Medium
+from underprint.watermark.media.searching import read_back_file
 from underprint.watermark.payload import Payload, packed
 from underprint.watermark.results import Detection
 
 if TYPE_CHECKING:
     from underprint.ledger import Ledger
 
-Copier = Callable[[str | None], MarkedCopy]  # from a recipient to their copy
+
+class Copier(Protocol):
+    """From a recipient to their copy."""
+
+    def __call__(
+        self, recipient: str | None, *, near: StrPath | None = None, progress: Progress | None = None
+    ) -> MarkedCopy: ...
 
 
 def copier(
-    picture: PictureFile,
+    medium: Medium,
     key: Key,
     ledger: Ledger | None,
     payload: Payload | None,
@@ -35,13 +44,13 @@ def copier(
     format: str | None,
     **options: Unpack[FileOptions],
 ) -> Copier:
-    """Search and analyse a picture once. Its copies then carry ids from `ledger`, or without one, `payload`."""
+    """Search and analyse a file once. Its copies then carry ids from `ledger`, or without one, `payload`."""
     if ledger is None:
-        original = OriginalFile(picture, key, format, **options)
-        return lambda _: original.copy(payload)
+        original = medium.prepare(key, format, **options)
+        return lambda recipient, near=None, progress=None: original.copy(payload, near=near, progress=progress)
     from underprint.ledger.originals import RecordedOriginal
 
-    return RecordedOriginal(ledger, picture, key, name, format, **options).copy_for
+    return RecordedOriginal(ledger, medium, key, name, format, **options).copy_for
 
 
 @dataclass(frozen=True)
@@ -51,7 +60,7 @@ class Done:
     Attributes:
         psnr: None if an earlier run made the copy.
         updated: whether it took the place of the copy of an earlier version of the original.
-        detection, left_out, replaced: as in `MarkedCopy`.
+        detection, left_out, replaced, marked_share: as in `MarkedCopy`.
     """
 
     detection: Detection
@@ -59,6 +68,7 @@ class Done:
     left_out: list[str] = field(default_factory=list)
     replaced: list[Detection] = field(default_factory=list)
     updated: bool = False
+    marked_share: float | None = None
 
 
 @dataclass(frozen=True)
@@ -70,6 +80,7 @@ class Marker:
         force: replace a file that is in the way.
         resume: accept a file that is in the way if it is this very copy, and update it if its original was edited.
         keep_format: write the source's format, whatever the extension.
+        progress: is told now and then what share of a long job is done.
     """
 
     key: Key
@@ -79,6 +90,7 @@ class Marker:
     force: bool = False
     resume: bool = True
     keep_format: bool = True
+    progress: Callable[[Job, float], None] | None = None
 
     def __post_init__(self) -> None:
         if self.payload is not None and self.ledger:
@@ -100,7 +112,7 @@ class Marker:
                 outcomes.append(error)
         return outcomes
 
-    def stamp(self, job: Job, original_sha256: str, copy: bytes) -> Stamp:
+    def stamp(self, job: Job, original_sha256: str, copy: bytes | Draft | Path) -> Stamp:
         """The stamp that `copy` has if this marker made it for `job`."""
         # With a ledger, a copy that carries the right id is done at whatever strength.
         options = {"strong": bool(self.options.get("strong"))} | {
@@ -112,13 +124,13 @@ class Marker:
             job.copy_name,
             job.recipient,
             payload=payload and (payload.kind.value, payload.data),
-            copy_sha256=hashlib.sha256(copy).hexdigest(),
+            copy_sha256=_sha256_of(copy),
             source=job.source,
             original_sha256=original_sha256,
             options=options,
         )
 
-    def store(self, job: Job, original_sha256: str, copy: bytes, *, replace: bool) -> None:
+    def store(self, job: Job, original_sha256: str, copy: bytes | Draft, *, replace: bool) -> None:
         """Write a copy after its stamp, so that no interruption leaves one that a later run would not know."""
         if job.folder:
             add_stamp(job.folder, self.stamp(job, original_sha256, copy))
@@ -130,18 +142,17 @@ class Marker:
         places.check_place(job.destination, self.force or self.resume, job.source)
         updating = not self.force and places.is_taken(job.destination)
         if updating:
-            existing = places.content_of(job.destination)
-            stamp = self.stamp(job, source.sha256, existing)
+            stamp = self.stamp(job, source.sha256, job.destination)
             if not is_outdated(job, stamp):
-                return Done(self._earlier_copy(job, source, existing, stamp))
-        copy = source.copy_for(job.recipient)
-        self.store(job, source.sha256, copy.data, replace=self.force or updating)
-        return Done(copy.detection, copy.psnr, copy.left_out, copy.replaced, updating)
+                return Done(self._earlier_copy(job, source, stamp))
+        copy = source.copy_for(job)
+        self.store(job, source.sha256, copy.content, replace=self.force or updating)
+        return Done(copy.detection, copy.psnr, copy.left_out, copy.replaced, updating, copy.marked_share)
 
-    def _earlier_copy(self, job: Job, source: _Source, existing: bytes, stamp: Stamp) -> Detection:
+    def _earlier_copy(self, job: Job, source: _Source, stamp: Stamp) -> Detection:
         """What the file at the destination reads as, once it is known to be this job's copy."""
         try:
-            match = read_back(suspect_raster(existing, [self.key]), self.key, self.options.get("alpha"))
+            match = read_back_file(places.as_source(job.destination), self.key, self.options.get("alpha"))
         except PictureError:
             raise already_exists(job.destination) from None
         stamps = [each for each in job.stamps if (each.copy, each.original) == (stamp.copy, stamp.original)]
@@ -150,7 +161,9 @@ class Marker:
             records = self.ledger.records_of(source.sha256, self.key.fingerprint, job.recipient)
             done = any(match.reads(packed(record.payload)) for record in records) and (same_options or not stamps)
         else:  # any other payload may be on the copy of another picture
-            done = match.reads(packed(self.payload)) and (same_options or source.copy_for(None).data == existing)
+            done = match.reads(packed(self.payload)) and (
+                same_options or source.copy_for(job).sha256 == _sha256_of(job.destination)
+            )
         if not done:
             raise already_exists(job.destination)
         if job.folder and not job.stamps:
@@ -165,6 +178,12 @@ def is_outdated(job: Job, stamp: Stamp) -> bool:
     return bool(earlier) and all(each.original != stamp.original for each in earlier)
 
 
+def _sha256_of(file: bytes | Draft | Path) -> str:
+    if isinstance(file, bytes):
+        return hashlib.sha256(file).hexdigest()
+    return file.sha256 if isinstance(file, Draft) else places.sha256_of(file)
+
+
 class _Source:
     """A job's original. It is decoded only if a copy has to be made, and then only once, even if that fails."""
 
@@ -173,23 +192,26 @@ class _Source:
 
     @functools.cached_property
     def sha256(self) -> str:
-        return hashlib.sha256(places.content_of(self._job.source)).hexdigest()
+        return places.sha256_of(self._job.source)
 
-    def copy_for(self, recipient: str | None) -> MarkedCopy:
+    def copy_for(self, job: Job) -> MarkedCopy:
         if isinstance(self._copier, UnderprintError):
             raise self._copier
-        return self._copier(recipient)
+        near = job.destination if places.is_local(job.destination) else None
+        return self._copier(
+            job.recipient, near=near, progress=(tell := self._marker.progress) and functools.partial(tell, job)
+        )
 
     @functools.cached_property
     def _copier(self) -> Copier | UnderprintError:
         marker, job = self._marker, self._job
         try:
             format = None if marker.keep_format else format_for(job.destination.name)
-            picture = read(places.as_source(job.source))
-            self.sha256 = hashlib.sha256(picture.data).hexdigest()
+            medium = Medium(places.as_source(job.source))
+            self.sha256 = medium.sha256
             if job.must_be_original and not marker.options.get("replace"):
                 self._refuse_a_known_copy()
-            return copier(picture, marker.key, marker.ledger, marker.payload, job.name, format, **marker.options)
+            return copier(medium, marker.key, marker.ledger, marker.payload, job.name, format, **marker.options)
         except UnderprintError as error:
             return error
 

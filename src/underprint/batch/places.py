@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import os
 import re
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from underprint.errors import PictureError
 from underprint.extras import need_extra
 from underprint.pictures import Source, check_destination, write_atomic
 from underprint.pictures.storage import already_exists, is_the_original
+from underprint.watermark.media.copies import Draft
 
 _URL = re.compile(r"[a-z][a-z0-9+]+://")
 
@@ -60,6 +62,11 @@ def content_of(path: Path) -> bytes:
         return path.read_bytes()
 
 
+def sha256_of(path: Path) -> str:
+    with _explained(f"cannot read {path}"), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def start_of(path: Path, length: int) -> bytes | None:
     """A file's first bytes, which are none if it cannot be read; or None if it is a pipe, a device or the like."""
     with contextlib.suppress(PictureError), _explained(""):
@@ -83,15 +90,18 @@ def check_place(path: Path, force: bool, source: Path) -> None:
         raise already_exists(path)
 
 
-def store(path: Path, data: bytes, force: bool) -> None:
-    """Write `data` whole or not at all."""
+def store(path: Path, content: bytes | Draft, force: bool) -> None:
+    """Write `content` whole or not at all."""
     if is_local(path):
-        return write_atomic(path, data, force)
+        return write_atomic(path, content, force) if isinstance(content, bytes) else content.save(path, force)
     # Not every kind of store hides an upload until it is complete.
     draft: Any = path.with_name(draft_name())
     with _explained(f"cannot write {path}"):
         draft.fs.makedirs(draft.parent.path, exist_ok=True)
-        draft.write_bytes(data)
+        if isinstance(content, bytes):
+            draft.write_bytes(content)
+        else:
+            draft.fs.put_file(os.fspath(content.path), draft.path)
         draft.rename(path)
     return None
 

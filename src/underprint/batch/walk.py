@@ -5,22 +5,27 @@ from __future__ import annotations
 import copy
 import io
 import pickle
+import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from underprint.batch.places import is_folder, start_of
+from underprint.batch.places import content_of, is_folder, start_of
 from underprint.batch.stamps import Stamps, has_stamps
-from underprint.pictures import SIGNATURE_BYTES, format_of, has_picture_extension, is_picture
+from underprint.errors import PictureError
+from underprint.pictures import SIGNATURE_BYTES
+from underprint.watermark.media.kinds import format_of, kind_named, kind_of
 
 _NAMES_KEPT = 3
+_IMAGE_IN_PDF = re.compile(rb"/Subtype\s*/Image")
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 
 
 class Entry(NamedTuple):
     """A file that was found under `root`.
 
     Attributes:
-        is_picture: whether it is one to work on.
+        is_picture: whether it is one to work on, which may be a video or a document too.
         format: the name of its format, if its first bytes show one that is read.
         delivery: the folder that it was delivered into, if it is an earlier run's copy.
     """
@@ -32,19 +37,36 @@ class Entry(NamedTuple):
     delivery: Path | None = None
 
 
-def recognise(path: Path) -> tuple[bool, str | None]:
+def recognise(path: Path, to_search: bool = False) -> tuple[bool, str | None]:
     """Whether a walk takes this file, and its format.
 
     Content decides, since downloads have names such as "a.jpg?w=800". A file that is only named as a picture is taken
-    too, so that it is reported as damaged rather than passed over.
+    too, so that it is reported as damaged rather than passed over. Any document can be searched, but only a PDF that
+    has images can be marked.
     """
     start = start_of(path, SIGNATURE_BYTES)
     if start is None:  # a pipe or a device, which reading could wait on for ever
         return False, None
-    return is_picture(start) or has_picture_extension(path), format_of(start)
+    kind, format = kind_of(start), format_of(start)
+    if kind == "document" and not to_search:
+        return format == "PDF" and _has_images(path), format
+    if start.startswith(_OLD_OFFICE):  # as Windows's caches of thumbnails do too
+        kind = None
+    kind = kind or kind_named(path)
+    return kind is not None and (to_search or kind != "document"), format
 
 
-def walk(root: Path, avoid: Path | None = None, on_error: Callable[[str], object] = len) -> Iterator[Entry]:
+def _has_images(pdf: Path) -> bool:
+    """An image's description is never compressed or encrypted."""
+    try:
+        return bool(_IMAGE_IN_PDF.search(content_of(pdf)))
+    except PictureError:
+        return True
+
+
+def walk(
+    root: Path, avoid: Path | None = None, on_error: Callable[[str], object] = len, to_search: bool = False
+) -> Iterator[Entry]:
     """`root` if it is a file, or else the files at any depth in it, in a stable order and without hidden ones."""
 
     def inside(folder: Path, closed: set[Path], deliveries: tuple[Stamps, ...]) -> Iterator[Entry]:
@@ -56,7 +78,7 @@ def walk(root: Path, avoid: Path | None = None, on_error: Callable[[str], object
             for path in (folder / name for name in names):
                 if not path.is_dir():
                     delivery = next((stamps.folder for stamps in deliveries if stamps.of(path)), None)
-                    yield Entry(path, root, *recognise(path), delivery)
+                    yield Entry(path, root, *recognise(path, to_search), delivery)
                 elif path.resolve() not in closed:
                     yield from inside(path, closed, deliveries)
         except OSError as error:
@@ -65,7 +87,7 @@ def walk(root: Path, avoid: Path | None = None, on_error: Callable[[str], object
     if is_folder(root):
         yield from inside(root, {avoid.resolve()} if avoid else set(), ())
     else:
-        yield Entry(root, root, True, recognise(root)[1])
+        yield Entry(root, root, True, format_of(start_of(root, SIGNATURE_BYTES) or b""))
 
 
 class Listing:
@@ -79,14 +101,14 @@ class Listing:
         errors: one line for each folder that could not be listed.
     """
 
-    def __init__(self, roots: Iterable[Path], avoid: Path | None = None) -> None:
+    def __init__(self, roots: Iterable[Path], avoid: Path | None = None, to_search: bool = False) -> None:
         self.roots = list(dict.fromkeys(roots))
         self.errors: list[str] = []
         self.deliveries: list[Path] = []
         self._delivered: dict[Path | None, int] = {None: 0}
         packed = io.BytesIO()
         for number, root in enumerate(self.roots):
-            for entry in walk(root, avoid, self.errors.append):
+            for entry in walk(root, avoid, self.errors.append, to_search):
                 delivery = self._delivered.setdefault(entry.delivery, len(self._delivered))
                 parts = entry.path.parts[len(root.parts) :]
                 pickle.dump((number, parts, entry.is_picture, entry.format, delivery), packed)
@@ -131,6 +153,6 @@ class Listing:
                 self.first_others.append(entry.path)
 
 
-def find_pictures(paths: Iterable[Path], *, avoid: Path | None = None) -> Listing:
+def find_pictures(paths: Iterable[Path], *, avoid: Path | None = None, to_search: bool = False) -> Listing:
     """The files in `paths`, and the pictures at any depth of its folders, leaving out hidden ones and `avoid`."""
-    return Listing(paths, avoid)
+    return Listing(paths, avoid, to_search)

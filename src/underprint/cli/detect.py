@@ -1,6 +1,7 @@
-"""Look for a key's marks in pictures or folders, and read their payloads. With a ledger, say whose copy each is.
+"""Look for a key's marks in pictures, videos, documents or folders, and read their payloads.
 
-The p-value bounds the chance that a picture without this key's mark would score as high.
+With a ledger, say whose copy each is. The p-value bounds the chance that a file without this key's mark would
+score as high.
 """
 
 from __future__ import annotations
@@ -26,13 +27,14 @@ EXAMPLES = """\
   underprint detect downloads/ --key keys/ --quick --json
   underprint detect leak.jpg --key me.key --ledger ledger.db --report leak.html
   underprint detect downloads/ --key me.key --ledger ledger.db --report case.html
+  underprint detect brochure.pdf clip.mp4 --key me.key
   underprint detect collage.png --key me.key --map where.png
   underprint detect poster.jpg --key me.key --corners 120,80 1500,130 1460,990 90,940
 """
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", metavar="PATH", help="pictures, or folders of them")
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="pictures, videos, documents, or folders of them")
     options.add_key(parser, several=True)
     options.add_alpha(parser, "the false-positive rate for each file, over all the keys")
     options.add_ledger(parser, "where to look up whose copy it is")
@@ -61,7 +63,7 @@ def run(arguments: argparse.Namespace) -> int:
         if not is_case and all(key.kind == "instant" for key in keys):  # only they can tell where a mark is
             map_format = map_format or "PNG"
 
-    listing = find_pictures(paths)
+    listing = find_pictures(paths, to_search=True)
     introduce(listing)
     with contextlib.ExitStack() as stack:
         ledger = stack.enter_context(options.open_ledger(arguments)) if options.ledger_location(arguments) else None

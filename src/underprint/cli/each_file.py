@@ -28,7 +28,7 @@ def introduce(listing: Listing) -> None:
     if listing.others:
         names = ", ".join(str(path) for path in listing.first_others)
         more = ", ..." if listing.others > len(listing.first_others) else ""
-        terminal.note(f"Passing over what is not a picture ({listing.others}): {names}{more}")
+        terminal.note(f"Passing over other files ({listing.others}): {names}{more}")
     if not listing.count:
         raise PictureError("there are no pictures there")
 

@@ -1,4 +1,4 @@
-"""Put an invisible mark in a picture, or in every picture in a folder.
+"""Put an invisible mark in a picture, a video or a PDF, or in each one in a folder.
 
 Each copy is read back after it is encoded, and is written only if its mark can be read. With a ledger, each gets a
 random id, which is recorded first. If a folder's run is cut short, the same command finishes it; if some
@@ -11,14 +11,16 @@ import argparse
 import contextlib
 import copy
 import functools
+import math
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
 from underprint.batch import Job
 from underprint.batch.marker import Done
-from underprint.console import options, terminal
 from underprint.cli.each_file import introduce, report_each
 from underprint.cli.results import detection_record, payload_phrase
+from underprint.console import options, terminal
 from underprint.errors import OptionError
 from underprint.watermark.options import Marking, MarkOptions
 from underprint.watermark.payload import parse_payload
@@ -30,12 +32,15 @@ EXAMPLES = """\
   underprint mark shoot/ --key me.key --to "Acme Ltd" --ledger ledger.db -o for-acme/
   underprint mark shoot/ --key me.key --recipients people.csv --ledger ledger.db -o copies/
   underprint mark for-acme/a.jpg --key me.key --replace --to "Bo Smith" --ledger ledger.db -o for-bo/
+  underprint mark clip.mov --key me.key --payload order-42 -o marked.mov
   underprint mark scan.tif --key me.key --psnr 46 -o scan.png
 """
 
+_BAR = 16
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("sources", nargs="+", metavar="PATH", help="pictures, or folders of them")
+    parser.add_argument("sources", nargs="+", metavar="PATH", help="pictures, videos, PDFs, or folders of them")
     parser.add_argument(
         "-o",
         "--output",
@@ -101,7 +106,13 @@ def run(arguments: argparse.Namespace) -> int:
             count = len(delivery.folders)
             terminal.note(f"Marking for {count} recipient{'s' * (count > 1)}: {'; '.join(map(str, delivery.folders))}")
         marker = delivery.marker(
-            key, ledger=ledger, payload=payload, force=arguments.force, allow_loss=arguments.allow_loss, **how
+            key,
+            ledger=ledger,
+            payload=payload,
+            force=arguments.force,
+            progress=_show_progress,
+            allow_loss=arguments.allow_loss,
+            **how,
         )
         waiting = functools.partial(terminal.note, f"Waiting for another run that is filling {delivery.output}.")
         outcomes = delivery.run(marker, workers=arguments.workers, ray=arguments.ray, on_wait=waiting)
@@ -136,12 +147,17 @@ def _introduce(delivery: Delivery, copying_others: bool) -> None:
     introduce(listing)
 
 
+def _show_progress(job: Job, share: float) -> None:
+    if sys.stderr.isatty():
+        terminal.show_progress(f"{share:4.0%} [{'#' * int(_BAR * share):{_BAR}}] {job.source.name}")
+
+
 def _report(job: Job, done: Done, *, recorded: bool, as_json: bool) -> str:
     state = "already marked" if done.psnr is None else "updated" if done.updated else "marked"
     record = detection_record(job.source, done.detection)
     if as_json:
         record |= {"output": str(job.destination), "psnr": done.psnr and round(done.psnr, 2), "left_out": done.left_out}
-        record |= {"resumed": done.psnr is None, "updated": done.updated}
+        record |= {"resumed": done.psnr is None, "updated": done.updated, "marked_share": done.marked_share}
         record |= {"replaced": [earlier.as_json()["payload"] for earlier in done.replaced]}
         terminal.say_json(record | ({"recipient": job.recipient} if recorded else {}))
     else:
@@ -149,6 +165,8 @@ def _report(job: Job, done: Done, *, recorded: bool, as_json: bool) -> str:
         if recorded:
             carried = f"id {record['payload']}" + (f"; for {job.recipient}" if job.recipient else "")
         strength = "" if done.psnr is None else f" at {done.psnr:.1f} dB"
+        if done.marked_share is not None and done.marked_share < 1:
+            strength += f" in {math.floor(100 * done.marked_share)}% of it"
         replaced = ", in place of an earlier mark" if done.replaced else ""
         terminal.say(f"{job.source} -> {job.destination}: {state}{strength}{replaced}; {carried}")
     if done.left_out:

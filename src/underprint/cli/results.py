@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from underprint.stats.paper_tests import PaperTests
+from underprint.watermark.media.parts import place_in_words
 from underprint.watermark.payload import as_text
 from underprint.watermark.results import Detection, Geometry, Outline
-from underprint.workflows.trace import Examination, Mark, place_in_words
+from underprint.workflows.trace import Examination, Mark, SearchedPicture
 
 if TYPE_CHECKING:
     from underprint.ledger import Record, Trace
@@ -40,13 +41,13 @@ def examination_lines(examination: Examination, *, name_key: bool) -> list[str]:
     if not (marks := examination.marks):
         heading = "no mark found in the part that was searched" if examination.caveat else None
         return [verdict(examination.first.detection, heading=heading)]
-    height, width = examination.main_picture.size
+    pictures = {id(mark): picture for picture in examination.pictures for mark in picture.found}
     return [
         verdict(
             mark.detection,
             heading=f"mark {number} of {len(marks)} found" if marks[1:] else None,
             name_key=name_key,
-            with_outline=bool(marks[1:]) or _area(mark.detection.outline or ()) < _NEARLY_ALL * height * width,
+            with_outline=_needs_outline(mark, pictures[id(mark)]),
             ending=trace_phrase(mark.trace) if mark.trace else None,
         )
         for number, mark in enumerate(marks, 1)
@@ -75,6 +76,10 @@ def verdict(
     if detection.geometry:
         parts.append(geometry_phrase(detection.geometry))
     return "; ".join([*parts, *(tests or [ending or payload_phrase(detection)])])
+
+
+def _needs_outline(mark: Mark, picture: SearchedPicture) -> bool:
+    return len(picture.found) > 1 or _area(mark.detection.outline or ()) < _NEARLY_ALL * math.prod(picture.size)
 
 
 def _area(outline: Outline) -> float:

@@ -12,17 +12,18 @@ from underprint.ledger import tracing
 from underprint.ledger.backup import back_up
 from underprint.ledger.database import Database
 from underprint.ledger.merging import MergeResult, merge
-from underprint.ledger.originals import RecordedCopy, RecordedOriginal, as_picture_file
+from underprint.ledger.originals import RecordedCopy, RecordedOriginal, as_medium
 from underprint.ledger.records import DEFAULT_OWNER, checked_recipient
 from underprint.ledger.store import RecordStore
 from underprint.ledger.tracing import Trace
-from underprint.pictures import Picture, PictureFile, Raster, Source, check_destination, format_for, write_atomic
-from underprint.watermark.detection import all_marks, search_with, suspect_raster
+from underprint.pictures import Picture, PictureFile, Source, check_destination
+from underprint.watermark.detection import search_with
 from underprint.watermark.files import FileOptions
+from underprint.watermark.media.kinds import format_for
+from underprint.watermark.media.searching import FileSearch, first_of, searchable
 from underprint.watermark.networks import Keys, distinct_keys
 from underprint.watermark.options import SearchOptions
 from underprint.watermark.results import Match
-from underprint.watermark.suspect import Suspect
 
 
 class Ledger(RecordStore):
@@ -56,16 +57,13 @@ class Ledger(RecordStore):
         The same original, key and recipient get the same id again under any name, so a repeat makes no second record.
 
         Args:
-            source: a path, a file's bytes, a NumPy array or a PIL image.
+            source: a path, a file's bytes, a NumPy array or a PIL image. A video or a PDF gets one id and one record.
             recipient: who the copy is for.
             name: what to call the picture; by default its file's name.
             format: such as "PNG"; by default the source's own, or a lossless one for a picture in memory.
             options: psnr, alpha, effort, strong, replace, fresh and allow_loss, as for `underprint.mark_file`.
         """
-        recipient = None if recipient is None else checked_recipient(recipient)
-        if name is None:
-            name = Path(source).name if isinstance(source, str | os.PathLike) else ""
-        return RecordedOriginal(self, as_picture_file(source), key, name, format, **options).copy_for(recipient)
+        return self._mark(source, key, recipient, name, format, options)
 
     def mark_file(
         self,
@@ -80,8 +78,8 @@ class Ledger(RecordStore):
     ) -> RecordedCopy:
         """`mark`, and then write the copy in the format of its extension. Only `force` replaces a file."""
         check_destination(destination, force, sources=[source] if isinstance(source, str | os.PathLike) else [])
-        copy = self.mark(source, key, recipient=recipient, name=name, format=format_for(destination), **options)
-        write_atomic(destination, copy.data, force)
+        copy = self._mark(source, key, recipient, name, format_for(destination), options, destination)
+        copy.save(destination, force)
         return copy
 
     def trace(self, suspect: Picture | Source, key: Keys, **options: Unpack[SearchOptions]) -> Trace:
@@ -92,14 +90,35 @@ class Ledger(RecordStore):
         """Find every mark as `underprint.detect_all` does, look each id up, and check what the suspect shows there."""
         return [trace for trace in self._traces(suspect, key, options) if trace.detection.found]
 
-    def follow(self, suspect: Raster, matches: list[Match], keys: list[Key]) -> list[Trace]:
-        """A trace for each of the `matches` that `all_marks` gave, those that name somebody first."""
+    def follow(self, matches: list[Match], keys: list[Key]) -> list[Trace]:
+        """A trace for each of the `matches` in one picture or video, those that name somebody first."""
         return tracing.follow(self, matches, keys)
+
+    def _mark(
+        self,
+        source: Picture | Source | PictureFile,
+        key: Key,
+        recipient: str | None,
+        name: str | None,
+        format: str | None,
+        options: FileOptions,
+        near: StrPath | None = None,
+    ) -> RecordedCopy:
+        recipient = None if recipient is None else checked_recipient(recipient)
+        if name is None:
+            name = Path(source).name if isinstance(source, str | os.PathLike) else ""
+        return RecordedOriginal(self, as_medium(source), key, name, format, **options).copy_for(recipient, near=near)
 
     def _traces(self, suspect: Picture | Source, key: Keys, options: SearchOptions) -> list[Trace]:
         keys = distinct_keys(key)
-        search, raster = search_with(keys, **options), suspect_raster(suspect, keys)
-        return self.follow(raster, all_marks(Suspect(raster), keys, search), keys)
+        search, traces, misses = FileSearch(searchable(suspect), keys, search_with(keys, **options)), [], []
+        for searched in search:
+            if searched.found:
+                traces += self.follow(searched.matches, keys)
+            else:
+                misses += searched.matches
+        search.warn()
+        return sorted(traces, key=lambda trace: trace.recipient is None) or self.follow([first_of(misses)], keys)
 
     def backup(self, destination: StrPath) -> None:
         """Copy every owner's records to a new SQLite file or an empty PostgreSQL database. The copy is a ledger."""

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -18,7 +19,7 @@ from underprint.errors import LedgerError
 from underprint.ledger import rows
 from underprint.ledger.database import Database
 from underprint.ledger.records import Record
-from underprint.ledger.schema import copies, deleted_marks, manifests, marks, pictures
+from underprint.ledger.schema import copies, deleted_marks, manifests, marks, pictures, stills
 from underprint.ledger.store import RecordStore
 
 
@@ -98,6 +99,11 @@ class _Merge:
         theirs = select(pictures).where(pictures.c.owner == self._owner, pictures.c.sha256.in_(missing))
         for row in self._reader.execute(theirs).mappings():
             rows.insert_new(self._writer, pictures, **row)
+        if inspect(self._reader).has_table(stills.name):
+            further = select(stills).where(stills.c.owner == self._owner, stills.c.sha256.in_(hashes))
+            ordered = self._reader.execute(further.order_by(stills.c.sha256, stills.c.number))
+            for sha256, group in itertools.groupby(ordered, lambda row: row.sha256):
+                rows.insert_stills(self._writer, self._owner, sha256, [row.thumbnail for row in group])
 
     def _reconcile(self, ours: Record, theirs: Record) -> None:
         self._result.known += 1

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, Table, and_, exists, func, select, true
 
 from underprint.ledger.records import FIELDS, Record, search_columns, timestamp
-from underprint.ledger.schema import copies, deleted_marks, latest_marks, manifests, marks, pictures
+from underprint.ledger.schema import copies, deleted_marks, latest_marks, manifests, marks, pictures, stills
 
 ROWS_AT_ONCE = 500
 
@@ -58,6 +58,14 @@ def lock_picture(connection: Connection, owner: str, sha256: str) -> None:
     )
 
 
+def insert_stills(connection: Connection, owner: str, sha256: str, thumbnails: Sequence[bytes]) -> None:
+    """A picture's further thumbnails, unless it has some already."""
+    if thumbnails and not connection.scalar(select(exists().where(matching(stills, owner=owner, sha256=sha256)))):
+        named = {"owner": owner, "sha256": sha256}
+        rows = [named | {"number": number, "thumbnail": each} for number, each in enumerate(thumbnails, 1)]
+        connection.execute(stills.insert(), rows)
+
+
 def insert_records(connection: Connection, owner: str, records: list[Record]) -> None:
     if not (rows := [as_row(owner, record) for record in records]):
         return
@@ -79,7 +87,7 @@ def erase_records(connection: Connection, owner: str, **values: object) -> int:
 
 
 def delete_record(connection: Connection, owner: str, id: str) -> bool:
-    """Delete a record with its manifests, and its thumbnail if no other needs it. Says whether there was one."""
+    """Delete a record with its manifests, and its thumbnails if no other needs them. Says whether there was one."""
     sha256 = connection.scalar(select(marks.c.picture_sha256).where(matching(marks, owner=owner, id=id)))
     if sha256 is None:
         return False
@@ -89,7 +97,8 @@ def delete_record(connection: Connection, owner: str, id: str) -> bool:
     insert_new(connection, deleted_marks, owner=owner, id=id)
     rebuild_latest_marks(connection, owner=owner, picture_sha256=sha256)
     needed = exists().where(matching(marks, owner=owner, picture_sha256=sha256))
-    connection.execute(pictures.delete().where(matching(pictures, owner=owner, sha256=sha256), ~needed))
+    for table in (stills, pictures):
+        connection.execute(table.delete().where(matching(table, owner=owner, sha256=sha256), ~needed))
     return True
 
 

@@ -38,6 +38,17 @@ versions = Table("ledger_version", metadata, Column("version", BigInteger, prima
 
 pictures = Table("pictures", metadata, _key("owner"), _key("sha256"), _required("thumbnail", LargeBinary))
 
+# The further thumbnails of an original that has several pages, photos or scenes. They are numbered from 1.
+stills = Table(
+    "stills",
+    metadata,
+    _key("owner"),
+    _key("sha256"),
+    Column("number", BigInteger, primary_key=True, autoincrement=False),
+    _required("thumbnail", LargeBinary),
+    ForeignKeyConstraint(["owner", "sha256"], [pictures.c.owner, pictures.c.sha256]),
+)
+
 marks = Table(
     "marks",
     metadata,

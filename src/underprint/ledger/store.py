@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, cast
 
 from sqlalchemy import Select, func, select, tuple_
@@ -13,7 +13,7 @@ from underprint.ledger import rows
 from underprint.ledger.database import Database
 from underprint.ledger.records import Page, Record, checked_recipient, folded, now, storable, timestamp
 from underprint.ledger.rows import matching
-from underprint.ledger.schema import copies, latest_marks, manifests, marks, pictures
+from underprint.ledger.schema import copies, latest_marks, manifests, marks, pictures, stills
 
 MAX_PAGE = 1000
 
@@ -32,8 +32,10 @@ class RecordStore:
             rows.insert_new(connection, pictures, owner=self.owner, sha256=record.picture_sha256, thumbnail=thumbnail)
             rows.insert_records(connection, self.owner, [record])
 
-    def add_copy(self, record: Record, thumbnail: bytes, copy_sha256: str) -> Record:
+    def add_copy(self, record: Record, thumbnail: bytes, copy_sha256: str, further: Sequence[bytes] = ()) -> Record:
         """Commit the hash of a file that carries `record`'s id, and the record if it is new. Gives `record` back.
+
+        `further` are the thumbnails of the original's other pages, photos or scenes.
 
         If another id was recorded first for this original, key and recipient, that record is given instead, and
         nothing is written.
@@ -47,6 +49,7 @@ class RecordStore:
                 rows.insert_records(connection, self.owner, [record])
             elif record not in earlier:
                 return earlier[0]
+            rows.insert_stills(connection, self.owner, record.picture_sha256, further)
             rows.insert_new(connection, copies, owner=self.owner, sha256=copy_sha256, id=record.id)
         return record
 
@@ -88,6 +91,14 @@ class RecordStore:
         """A small JPEG of the original."""
         wanted = matching(pictures, owner=self.owner, sha256=record.picture_sha256)
         return cast(bytes | None, self.database.value(select(pictures.c.thumbnail).where(wanted)))
+
+    def thumbnails(self, record: Record) -> list[bytes]:
+        """`thumbnail`, and then those of the original's other pages, photos or scenes."""
+        further = select(stills.c.thumbnail).where(matching(stills, owner=self.owner, sha256=record.picture_sha256))
+        first = self.thumbnail(record)
+        return (
+            [first, *(row.thumbnail for row in self.database.rows(further.order_by(stills.c.number)))] if first else []
+        )
 
     def search(
         self, text: str = "", *, recipient: str | None = None, after: str | None = None, limit: int = 50

@@ -1,37 +1,46 @@
-"""Small copies of pictures."""
+"""The small copies that a ledger keeps of an original."""
 
 from __future__ import annotations
+
+import math
 
 import cv2
 import numpy as np
 
-from underprint.pictures import Pixels, Raster, to_depth
+from underprint.ledger.likeness import grey_of
+from underprint.pictures import Pixels, Raster
 from underprint.pictures.pillow_images import saved
+from underprint.pictures.small_copies import THUMBNAIL_SIDE, coarse_shapes, shrunk
+from underprint.watermark.results import MarkedPart
 
-THUMBNAIL_SIDE = 320
+__all__ = ["THUMBNAIL_SIDE", "likeliest", "shrunk", "thumbnail_of"]
 
 _QUALITY = 80
-_SAMPLES_PER_SIDE = 4  # averaged into each small pixel, which is enough to hide aliasing
-
-
-def shrunk(raster: Raster, longest_side: int) -> Pixels:
-    """The picture as 8-bit grey or RGB, laid on white, and at most `longest_side` pixels long."""
-    height, width = raster.colour.shape[:2]
-    factor = min(1, longest_side / max(height, width))
-    size = max(1, round(width * factor)), max(1, round(height * factor))
-    samples = size[0] * _SAMPLES_PER_SIDE, size[1] * _SAMPLES_PER_SIDE
-
-    def resized(pixels: Pixels) -> Pixels:
-        if factor * _SAMPLES_PER_SIDE < 1:
-            pixels = cv2.resize(pixels, samples, interpolation=cv2.INTER_LINEAR)
-        return np.atleast_3d(to_depth(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA), np.uint8))
-
-    if raster.alpha is None:
-        return resized(raster.colour)
-    opacity = to_depth(raster.alpha, np.float32)[..., None]
-    return resized(1 + (to_depth(raster.colour, np.float32) - 1) * opacity)
+_MOST_COMPARED = 6  # each further comparison is another chance of a false match
+_RANKING_SIDE = 48
 
 
 def thumbnail_of(raster: Raster, longest_side: int = THUMBNAIL_SIDE) -> bytes:
     """A small JPEG, without metadata."""
     return saved(Raster(shrunk(raster, longest_side)), "JPEG", quality=_QUALITY)
+
+
+def likeliest(thumbnails: list[bytes], part: MarkedPart) -> list[bytes]:
+    """The few thumbnails of one original that are worth comparing closely with `part`, the likeliest first."""
+    if len(thumbnails) == 1:
+        return thumbnails
+    side = min(_RANKING_SIDE * max(1, part.side / math.sqrt(part.brightness.size)), 3 * _RANKING_SIDE)
+    seen = _shapes(part.brightness, side / part.side)
+
+    def agreement(thumbnail: bytes) -> float:
+        grey = grey_of(thumbnail)
+        known = _shapes(grey, side / math.sqrt(grey.size))
+        surroundings = np.pad(known, [(length, length) for length in seen.shape])
+        return float(cv2.matchTemplate(surroundings, seen, cv2.TM_CCORR).max() / (known.std() + 0.01))
+
+    return sorted(thumbnails, key=agreement, reverse=True)[:_MOST_COMPARED]
+
+
+def _shapes(grey: Pixels, zoom: float) -> Pixels:
+    size = [max(1, round(length * zoom)) for length in grey.shape[::-1]]
+    return coarse_shapes(cv2.resize(grey, size, interpolation=cv2.INTER_AREA))

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+import itertools
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from underprint.keys import Key
@@ -10,6 +11,7 @@ from underprint.ledger.likeness import Likeness, likeness
 from underprint.ledger.lookalikes import Features
 from underprint.ledger.records import Record
 from underprint.ledger.store import RecordStore
+from underprint.ledger.thumbnails import likeliest
 from underprint.pictures import read
 from underprint.watermark.detection import all_marks, search_with
 from underprint.watermark.outlines import overlap
@@ -23,7 +25,7 @@ Status = Literal[
 _ORDER: tuple[Status, ...] = (
     "traced", "erased", "key needed", "no id", "overlapped", "other content", "unknown id", "overwritten", "no mark"
 )  # fmt: skip
-_MOST_COMPARED = 400  # later originals under one key; if there are more, one of them is taken to be a copy
+_MOST_COMPARED = 400  # pairs of thumbnails under one key; if there are more, a later one is taken to be a copy
 _IN_THUMBNAIL = 1e-4  # alpha for a mark that is already known, and only has to be dated
 
 
@@ -38,6 +40,7 @@ class Trace:
         likeness: how well the marked part matches the recorded picture; None without a record.
         missing_keys: fingerprints of the keys that the ledger has records under, but that were not given.
         needed_keys: those of them without which nobody can be named.
+        thumbnail: the record's thumbnail that the marked part is most like.
     """
 
     detection: Detection
@@ -46,6 +49,7 @@ class Trace:
     likeness: Likeness | None = None
     missing_keys: tuple[str, ...] = ()
     needed_keys: tuple[str, ...] = ()
+    thumbnail: bytes | None = field(default=None, repr=False)
 
     @property
     def content_matches(self) -> bool | None:
@@ -82,12 +86,17 @@ def _look_up(store: RecordStore, match: Match) -> Trace:
     if record is None or record.key_fingerprint != detection.key_fingerprint:
         return Trace(detection, "unknown id")
     assert match.fit is not None, "a key that carries payloads tells where they lie"
-    compared = likeness(_thumbnail(store, record), match.fit.part())
+    part = match.fit.part()
+    compared, thumbnail = max(
+        ((likeness(each, part), each) for each in likeliest(store.thumbnails(record), part)),
+        key=lambda pair: pair[0].score,
+    )
     return Trace(
         detection,
         "other content" if not compared.matches else "erased" if record.erased else "traced",
         record,
         compared,
+        thumbnail=thumbnail,
     )
 
 
@@ -112,7 +121,7 @@ def _unless_passed_on(
     ):
         return replace(trace, status="overwritten")
     undated = [match for match, rival in rivals if rival.record is None]
-    if not all(_is_earlier(store, match, record, keys) for match in undated):
+    if not all(_is_earlier(match, trace.thumbnail, keys) for match in undated):
         return replace(trace, status="overlapped")
     # A later mark that was not searched for, or is too faint to find, would still have its record.
     if needed := tuple(key for key in trace.missing_keys if _may_be_reissued(store, record, key)):
@@ -122,10 +131,11 @@ def _unless_passed_on(
     return trace
 
 
-def _is_earlier(store: RecordStore, unrecorded: Match, record: Record, keys: list[Key]) -> bool:
+def _is_earlier(unrecorded: Match, thumbnail: bytes | None, keys: list[Key]) -> bool:
     """Whether the recorded original had this mark already, as its thumbnail shows."""
     own = [key for key in keys if key.fingerprint == unrecorded.detection.key_fingerprint]
-    original = Suspect(read(_thumbnail(store, record)).raster)
+    assert thumbnail is not None, "a record has its picture"
+    original = Suspect(read(thumbnail).raster)
     return unrecorded.readable and any(
         match.readable and match.detection.payload == unrecorded.detection.payload
         for match in all_marks(original, own, search_with(own, alpha=_IN_THUMBNAIL))
@@ -137,11 +147,8 @@ def _may_be_reissued(store: RecordStore, record: Record, key_fingerprint: str) -
     later = store.later_originals(record, key_fingerprint, _MOST_COMPARED + 1)
     if not 0 < len(later) <= _MOST_COMPARED:
         return bool(later)
-    features = Features(_thumbnail(store, record))
-    return any(features.may_be_in(_thumbnail(store, each)) for each in later)
-
-
-def _thumbnail(store: RecordStore, record: Record) -> bytes:
-    thumbnail = store.thumbnail(record)
-    assert thumbnail is not None, "a record has its picture"
-    return thumbnail
+    own = store.thumbnails(record)
+    others = list(itertools.islice(itertools.chain.from_iterable(map(store.thumbnails, later)), _MOST_COMPARED + 1))
+    if len(own) * len(others) > _MOST_COMPARED:
+        return True
+    return any(features.may_be_in(other) for features in map(Features, own) for other in others)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import base64
+import hashlib
 import math
 from dataclasses import dataclass, field
 
+from underprint.watermark.media.parts import place_in_words
 from underprint.watermark.options import Scope
 from underprint.watermark.payload import as_text
-from underprint.workflows.trace import Examination, Examiner, Mark, SearchedPicture, place_in_words
+from underprint.workflows.trace import Examination, Examiner, Mark, SearchedPicture
 
 CASE_PREVIEW_SIDE = 360
 
@@ -22,6 +24,11 @@ class Original:
     sha256: str
     marked_at: str
     thumbnail: str
+
+    @property
+    def thumbnail_id(self) -> str:
+        """One original may be shown by several thumbnails."""
+        return hashlib.sha256(self.thumbnail.encode(errors="replace")).hexdigest()[:16]
 
 
 @dataclass(frozen=True)

@@ -60,7 +60,7 @@ def case_page(exhibits: Sequence[Exhibit], passed_over: int = 0) -> bytes:
         passed_over=passed_over,
         recipients=_by_recipient(marked),
         # Each original is in the page once, however many suspects show it.
-        thumbnails={original.sha256: original.thumbnail for original in originals},
+        thumbnails={original.thumbnail_id: original.thumbnail for original in originals},
         methods=list({repr(method): method for method in methods}.values()),
     )
 

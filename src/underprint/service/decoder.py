@@ -1,7 +1,8 @@
 """Decoding a stranger's upload, on the assumption that the file may take over the process that decodes it.
 
 That process is a new interpreter, which is given no key and none of the server's variables, and which decodes one
-file only. On Linux it can open nothing but program code. Its answer is a line of JSON and raw samples, both checked.
+file only. On Linux it can open nothing but program code and an empty folder of its own. Its answer is a line of JSON
+and raw samples for each picture, all checked.
 """
 
 from __future__ import annotations
@@ -9,10 +10,13 @@ from __future__ import annotations
 import json
 import math
 import os
+import shutil
 import site
 import sys
 import threading
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,12 +24,20 @@ import numpy as np
 import underprint
 from underprint.batch.process import Process, WorkerDiedError, receive, send, standard_streams
 from underprint.errors import PictureError, cause_of
-from underprint.pictures import Raster, read_for_detection
+from underprint.pictures import Raster
+from underprint.watermark.media.samples import MOST_PICTURES, sample_pictures
 
 if TYPE_CHECKING:
     from underprint.service.settings import Limits
 
-_HARMLESS_VARIABLES = ("LD_LIBRARY_PATH", "PYTHONDONTWRITEBYTECODE", "PYTHONHOME", "PYTHONPYCACHEPREFIX", "SYSTEMROOT")
+_HARMLESS_VARIABLES = (
+    "LD_LIBRARY_PATH",
+    "PATH",
+    "PYTHONDONTWRITEBYTECODE",
+    "PYTHONHOME",
+    "PYTHONPYCACHEPREFIX",
+    "SYSTEMROOT",
+)
 _SYSTEM_CODE = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/etc/ld.so.cache")
 _SAMPLE_TYPES = ("uint8", "uint16", "float32")
 _MOST_BYTES_A_PIXEL = 16
@@ -38,51 +50,76 @@ class Decoders:
 
     def __init__(self, limits: Limits) -> None:
         self._limits, self._lock = limits, threading.Lock()
-        self._next: Process | None = None
+        self._next: tuple[Process, TemporaryDirectory[str]] | None = None
 
-    def decode(self, data: bytes, min_pixels: int) -> Raster:
-        """As `read_for_detection`."""
+    def decode(self, data: bytes, min_pixels: int) -> list[Raster]:
+        """As `sample_pictures`."""
         with self._lock:
-            process, self._next = self._next, None
-        if process is None or not process.is_alive():
-            process = start(__name__)
+            waiting, self._next = self._next, None
+        process, scratch = waiting or _started()
+        if not process.is_alive():
+            process = start(__name__, scratch.name)
         max_pixels = self._limits.pixels
         request = json.dumps([min_pixels, max_pixels]).encode() + b"\n" + data
         try:
-            most_bytes = _MOST_HEAD_BYTES + _MOST_BYTES_A_PIXEL * max_pixels
-            return checked_raster(process.ask(request, seconds=self._limits.seconds, most_bytes=most_bytes), max_pixels)
+            most_bytes = MOST_PICTURES * _MOST_HEAD_BYTES + _MOST_BYTES_A_PIXEL * max_pixels
+            answer = process.ask(request, seconds=self._limits.seconds, most_bytes=most_bytes)
+            return checked_rasters(answer, max_pixels)
         finally:
             process.close()
+            scratch.cleanup()
             with self._lock:
-                self._next = self._next or start(__name__)
+                self._next = self._next or _started()
 
     def close(self) -> None:
         if self._next:
-            self._next.close()
+            self._next[0].close()
+            self._next[1].cleanup()
 
 
-def start(module: str) -> Process:
-    return Process.spawn(module, {name: os.environ[name] for name in _HARMLESS_VARIABLES if name in os.environ})
+def _started() -> tuple[Process, TemporaryDirectory[str]]:
+    scratch = TemporaryDirectory(prefix="underprint-", ignore_cleanup_errors=True)
+    return start(__name__, scratch.name), scratch
 
 
-def checked_raster(answer: bytes, max_pixels: int) -> Raster:
-    """The picture in a decoder's answer. Raises the error that it reports, or `WorkerDiedError` if it is nonsense."""
+def start(module: str, scratch: str | None = None) -> Process:
+    """`scratch` is a folder for the video that ffmpeg is to read."""
+    variables = {name: os.environ[name] for name in _HARMLESS_VARIABLES if name in os.environ}
+    return Process.spawn(module, variables | ({"TMPDIR": scratch} if scratch else {}))
+
+
+def checked_rasters(answer: bytes, max_pixels: int) -> list[Raster]:
+    """The pictures in a decoder's answer. Raises the error that it reports, or `WorkerDiedError` if it is nonsense."""
+    rasters: list[Raster] = []
+    position = 0
     try:
-        end = answer.index(b"\n", 0, _MOST_HEAD_BYTES)
-        head = json.loads(answer[:end])
-        if "error" in head:
-            raise PictureError(_text(head["error"]))
-        size, full_size = _size(head["size"], max_pixels), _size(head["full_size"], max_pixels)
-        if head["type"] not in _SAMPLE_TYPES:
-            raise ValueError
-        samples = np.frombuffer(memoryview(answer)[end + 1 :], head["type"]).reshape(*size, -1)
-        if not 1 <= samples.shape[2] <= 4 or (samples.dtype.kind == "f" and not np.isfinite(samples).all()):
-            raise ValueError
-        caveat = None if head["caveat"] is None else _text(head["caveat"])
+        while position < len(answer) or not rasters:
+            raster, position = _raster_at(answer, position, max_pixels)
+            rasters.append(raster)
+            if len(rasters) > MOST_PICTURES:
+                raise ValueError
     except (ValueError, TypeError, LookupError, RecursionError):
         raise WorkerDiedError("the decoder gave no picture") from None
-    raster = Raster.from_channels(samples)
-    return Raster(raster.colour, raster.alpha, reduced_from=None if full_size == size else full_size, caveat=caveat)
+    return rasters
+
+
+def _raster_at(answer: bytes, position: int, max_pixels: int) -> tuple[Raster, int]:
+    """A picture, and where the next begins."""
+    end = answer.index(b"\n", position, position + _MOST_HEAD_BYTES)
+    head = json.loads(answer[position:end])
+    if "error" in head:
+        raise PictureError(_text(head["error"]))
+    size, full_size = _size(head["size"], max_pixels), _size(head["full_size"], max_pixels)
+    if head["type"] not in _SAMPLE_TYPES or type(channels := head["channels"]) is not int or not 1 <= channels <= 4:
+        raise ValueError
+    samples = np.frombuffer(answer, head["type"], math.prod(size) * channels, end + 1).reshape(*size, channels)
+    if samples.dtype.kind == "f" and not np.isfinite(samples).all():
+        raise ValueError
+    caveat = None if head["caveat"] is None else _text(head["caveat"])
+    raster = replace(
+        Raster.from_channels(samples), reduced_from=None if full_size == size else full_size, caveat=caveat
+    )
+    return raster, end + 1 + samples.nbytes
 
 
 def _size(sides: Any, max_pixels: int) -> tuple[int, int]:
@@ -113,17 +150,22 @@ def main() -> None:
 
 def answer_for(data: bytes, min_pixels: int, max_pixels: int) -> bytes:
     try:
-        raster = read_for_detection(data, min_pixels, max_pixels=max_pixels)
+        rasters = sample_pictures(data, min_pixels, max_pixels)
     except Exception as error:
         return json.dumps({"error": cause_of(error)[:_MOST_LETTERS]}).encode() + b"\n"
-    samples = raster.channels()
+    return b"".join(piece for raster in rasters for piece in _described(raster))
+
+
+def _described(raster: Raster) -> tuple[bytes, bytes]:
+    samples = np.atleast_3d(raster.channels())
     head = {
         "size": samples.shape[:2],
+        "channels": samples.shape[2],
         "full_size": raster.full_size,
         "type": samples.dtype.name,
-        "caveat": raster.caveat,
+        "caveat": raster.caveat and raster.caveat[:_MOST_LETTERS],
     }
-    return json.dumps(head).encode() + b"\n" + samples.tobytes()
+    return json.dumps(head).encode() + b"\n", samples.tobytes()
 
 
 def can_confine() -> bool:
@@ -139,7 +181,7 @@ def can_confine() -> bool:
 
 
 def confine() -> None:
-    """Give up, for good, every file but program code, and all access to other processes' memory and variables."""
+    """Give up, for good, every file but program code and `TMPDIR`, and other processes' memory and variables."""
     if not can_confine():
         return
     import sysconfig
@@ -149,7 +191,12 @@ def confine() -> None:
     # Not sys.path, which may hold the working folder, and so the host's key.
     code = {Path(underprint.__file__).parent, *map(Path, (*site.getsitepackages(), site.getusersitepackages()))}
     code |= {Path(sysconfig.get_path("stdlib")).parent, Path(np.__file__).parents[1], *map(Path, _SYSTEM_CODE)}
-    rules = Ruleset()
+    code |= {Path(program) for program in map(shutil.which, ("ffmpeg", "ffprobe")) if program}
+    rules, reading = Ruleset(), FSAccess.READ_FILE | FSAccess.EXECUTE  # ffmpeg inherits these rules
     for path in filter(Path.exists, code):
-        rules.allow(path, rules=FSAccess.READ_FILE | (FSAccess.READ_DIR if path.is_dir() else FSAccess(0)))
+        rules.allow(path, rules=reading | (FSAccess.READ_DIR if path.is_dir() else FSAccess(0)))
+    rules.allow(os.devnull, rules=FSAccess.READ_FILE | FSAccess.WRITE_FILE)
+    if scratch := os.environ.get("TMPDIR"):
+        making = FSAccess.MAKE_REG | FSAccess.MAKE_DIR | FSAccess.REMOVE_FILE | FSAccess.REMOVE_DIR | FSAccess.TRUNCATE
+        rules.allow(scratch, rules=making | FSAccess.READ_FILE | FSAccess.READ_DIR | FSAccess.WRITE_FILE)
     rules.apply()

@@ -1,4 +1,4 @@
-"""What workers do: calls into the library, from bytes to bytes, so that no upload gets a name on the disk."""
+"""What workers do: calls into the library, from bytes to bytes. Only a video is put on the disk, for ffmpeg."""
 
 from __future__ import annotations
 
@@ -7,10 +7,13 @@ from dataclasses import dataclass, replace
 from underprint import pictures
 from underprint.keys import Key
 from underprint.ledger import RecordedCopy
-from underprint.pictures import Raster
 from underprint.service.host import LedgerAddress
 from underprint.watermark.detection import search_with
 from underprint.watermark.files import FileOptions
+from underprint.watermark.media.kinds import kind_of_file
+from underprint.watermark.media.medium import Medium
+from underprint.watermark.media.parts import Part
+from underprint.watermark.media.samples import first_picture
 from underprint.watermark.payload import parse_payload
 from underprint.workflows.deliver import mark_copy
 from underprint.workflows.trace import Examination, Examiner, preview_of
@@ -18,7 +21,7 @@ from underprint.workflows.trace import Examination, Examiner, preview_of
 
 @dataclass(frozen=True)
 class Download:
-    """A file, its picture format if it has one, and what to tell the caller about it."""
+    """A file, its format if it has one, and what to tell the caller about it."""
 
     data: bytes
     format: str | None
@@ -38,7 +41,7 @@ def mark(
     options: FileOptions,
 ) -> Download:
     copy = mark_copy(
-        pictures.read(picture, max_pixels=max_pixels),
+        Medium(picture, max_pixels),
         key,
         ledger=ledger.open(),
         recipient=recipient,
@@ -53,6 +56,7 @@ def mark(
         "psnr": copy.psnr,
         "left_out": copy.left_out,
         "replaced": len(copy.replaced),
+        "marked_share": copy.marked_share,
     }
     return Download(copy.data, copy.format, result)
 
@@ -62,19 +66,24 @@ def examine(picture: bytes, *, examiner: Examiner, ledger: LedgerAddress) -> Exa
 
 
 def preview(picture: bytes, *, side: int, max_pixels: int) -> Download:
-    raster = pictures.read(picture, max_pixels=max_pixels).raster
+    if kind_of_file(picture) == "picture":
+        raster = pictures.read(picture, max_pixels=max_pixels).raster
+    else:
+        raster = first_picture(picture, max_pixels)
     height, width = raster.full_size
     return Download(preview_of(raster, side), "JPEG", {"width": width, "height": height})
 
 
-def keys_found(raster: Raster, *, keys: list[Key], alpha: float) -> set[str | None]:
+def keys_found(parts: list[Part], *, keys: list[Key], alpha: float) -> set[str | None]:
     """The fingerprints of the keys whose marks are there."""
-    searched = Examiner(keys, search_with(keys, alpha=alpha)).search_picture(raster)
-    return {mark.detection.key_fingerprint for mark in searched.found}
+    return {
+        mark.detection.key_fingerprint for mark in Examiner(keys, search_with(keys, alpha=alpha)).examine(parts).marks
+    }
 
 
-def bindings_in(raster: Raster, *, ledgers: dict[LedgerAddress, list[Key]]) -> list[bytes]:
-    """The ids of the recorded copies that the picture shows. A mark on other content gives none."""
+def bindings_in(parts: list[Part], *, ledgers: dict[LedgerAddress, list[Key]]) -> list[bytes]:
+    """The ids of the recorded copies that the pictures show. A mark on other content gives none."""
     examiners = (Examiner(keys, search_with(keys), ledger.open()) for ledger, keys in ledgers.items())
-    traces = [mark.trace for examiner in examiners for mark in examiner.search_picture(raster).found if mark.trace]
-    return [trace.record.payload for trace in traces if trace.record and trace.status in ("traced", "erased")]
+    traces = [mark.trace for examiner in examiners for mark in examiner.examine(parts).marks if mark.trace]
+    ids = (trace.record.payload for trace in traces if trace.record and trace.status in ("traced", "erased"))
+    return list(dict.fromkeys(ids))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib
+import tempfile
 import traceback
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -16,12 +17,12 @@ from starlette.datastructures import UploadFile
 from underprint.batch.pool import Pool, cores
 from underprint.errors import PictureError
 from underprint.keys import Key
-from underprint.pictures import Raster
 from underprint.pictures.declared_size import HEAD_BYTES, declared_size
 from underprint.pictures.raster import check_size
 from underprint.service.decoder import Decoders
 from underprint.service.metrics import Metrics
 from underprint.service.settings import Settings
+from underprint.watermark.media.parts import Part
 from underprint.watermark.networks import pixels_needed
 
 Result = TypeVar("Result")
@@ -36,10 +37,10 @@ class Workers:
 
     async def start(self) -> None:
         """Start every process now, so that the first callers do not wait for imports."""
-        self._pool: Pool[tuple[Callable[[], Any], int], Any] = Pool(_in_worker, self._count)
+        self._pool: Pool[tuple[Callable[[], Any], int, str | None], Any] = Pool(_in_worker, self._count)
         async with anyio.create_task_group() as group:
             for _ in range(self._count):
-                group.start_soon(self._in_thread, self._pool.run, (_import_jobs, 1))
+                group.start_soon(self._in_thread, self._pool.run, (_import_jobs, 1, None))
 
     def close(self) -> None:
         self._pool.close()
@@ -51,12 +52,13 @@ class Workers:
             return await self._run(job, *[await upload.read() for upload in uploads])
 
     async def run_on_pixels(
-        self, job: Callable[[Raster], Result], upload: UploadFile, keys: list[Key]
+        self, job: Callable[[list[Part]], Result], upload: UploadFile, keys: list[Key]
     ) -> tuple[Result, str | None]:
         """For a stranger's upload, whose bytes must not reach a process that holds keys. Also gives its `caveat`."""
         async with self._turns:
-            raster = await self._in_thread(self._decoders.decode, await upload.read(), pixels_needed(keys))
-            return await self._run(job, raster), raster.caveat
+            rasters = await self._in_thread(self._decoders.decode, await upload.read(), pixels_needed(keys))
+            parts = [Part(raster, share=len(rasters)) for raster in rasters]
+            return await self._run(job, parts), next((raster.caveat for raster in rasters if raster.caveat), None)
 
     async def check_pixels(self, picture: UploadFile) -> None:
         """Refuse a huge picture without making it queue. A worker checks again, and in every format."""
@@ -67,8 +69,10 @@ class Workers:
 
     async def _run(self, job: Callable[..., Result], *inputs: object) -> Result:
         threads = self._count if self._turns.value == self._count - 1 else 1  # a lone request may use the idle cores
-        request = functools.partial(job, *inputs), threads
-        result: Result = await self._in_thread(self._pool.run, request, self._limits.seconds)
+        # The folder is the server's, so that a worker which is killed leaves no video behind.
+        with tempfile.TemporaryDirectory(prefix="underprint-", ignore_cleanup_errors=True) as scratch:
+            request = functools.partial(job, *inputs), threads, scratch
+            result: Result = await self._in_thread(self._pool.run, request, self._limits.seconds)
         return result
 
     async def _in_thread(self, wait: Callable[..., Result], *arguments: object) -> Result:
@@ -78,8 +82,8 @@ class Workers:
             raise PictureError(f"the work took over the limit of {self._limits.seconds} seconds") from None
 
 
-def _in_worker(request: tuple[Callable[[], Result], int]) -> Result:
-    job, threads = request
+def _in_worker(request: tuple[Callable[[], Result], int, str | None]) -> Result:
+    job, threads, tempfile.tempdir = request
     cv2.setNumThreads(threads)
     try:
         return job()

@@ -10,15 +10,16 @@ from typing import TYPE_CHECKING, Any, Unpack, overload
 
 from underprint.errors import UnderprintError
 from underprint.keys import Key
-from underprint.pictures import Picture, PictureT, Pixels, Raster, Source, as_raster, read, to_same_kind
-from underprint.watermark.detection import all_marks, first_mark, search_with, suspect_raster
-from underprint.watermark.files import OriginalFile
+from underprint.pictures import Picture, PictureT, Pixels, Raster, Source, as_raster, to_same_kind
+from underprint.watermark.detection import search_with
 from underprint.watermark.marking import mark_each, prepare
+from underprint.watermark.media.copies import FileOptions
+from underprint.watermark.media.medium import Medium
+from underprint.watermark.media.searching import FileSearch, first_of, searchable
 from underprint.watermark.networks import Keys, distinct_keys
 from underprint.watermark.options import Marking, MarkOptions, SearchOptions
 from underprint.watermark.payload import Payload, Payloads, one_for_each, packed
 from underprint.watermark.results import Detection
-from underprint.watermark.suspect import Suspect
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -30,15 +31,16 @@ def mark(
     picture: PictureT, key: Key, *, payload: Payload | None = None, **options: Unpack[MarkOptions]
 ) -> PictureT: ...
 @overload
-def mark(picture: Source, key: Key, *, payload: Payload | None = None, **options: Unpack[MarkOptions]) -> bytes: ...
+def mark(picture: Source, key: Key, *, payload: Payload | None = None, **options: Unpack[FileOptions]) -> bytes: ...
 @overload
 def mark(picture: Tensor, key: Key, *, payload: Payloads = None, **options: Unpack[MarkOptions]) -> Tensor: ...
-def mark(picture: Any, key: Key, *, payload: Any = None, **options: Unpack[MarkOptions]) -> Any:
+def mark(picture: Any, key: Key, *, payload: Any = None, **options: Any) -> Any:
     """Put an invisible mark in a copy of `picture`. The same inputs give the same pixels.
 
     Args:
         picture: a NumPy array (RGB order), a PIL image or a B x C x H x W tensor in 0..1; the result is of that kind.
-            A path or a file's bytes gives the bytes of a marked file in the same format.
+            A path or a file's bytes gives the bytes of a marked file in the same format, which may be a video or a
+            PDF.
         payload: text, an integer, a UUID or bytes, of 1 to 64 bytes; None for a bare mark. For a tensor, it may
             be a list with one for each picture. A trained key takes none.
         psnr: the least PSNR in decibels. By default the strength follows visibility, and stays above 40; a trained
@@ -49,6 +51,7 @@ def mark(picture: Any, key: Key, *, payload: Any = None, **options: Unpack[MarkO
         strong: add a coarse layer, which is less well hidden but outlasts thumbnails and regeneration.
         replace: if the picture carries this key's mark, take that out first.
         fresh: do not search for an earlier mark, since the picture is known to have none.
+        allow_loss: for a file, as for `mark_file`.
 
     Raises:
         AlreadyMarkedError: the picture carries this key's mark.
@@ -60,9 +63,10 @@ def mark(picture: Any, key: Key, *, payload: Any = None, **options: Unpack[MarkO
         marked, errors = tensors.mark_each(picture, key, payload=payload, **options)
         _raise_first(errors)
         return marked
-    carried, marking = packed(payload), Marking(**options)
+    carried = packed(payload)
     if isinstance(picture, str | bytes | os.PathLike):
-        return OriginalFile(read(picture), key, **options).copy(payload).data
+        return Medium(picture).prepare(key, **options).copy(payload).data
+    marking = Marking(**options)
     raster = as_raster(picture)
     return prepare(raster, key, marking).mark(carried, functools.partial(_store, picture, raster)).stored
 
@@ -91,7 +95,8 @@ def detect(picture: Any, key: Keys, **options: Unpack[SearchOptions]) -> Detecti
 
     Args:
         picture: a NumPy array (RGB order), a PIL image, a path, or a file's bytes; or a B x C x H x W tensor in
-            0..1, which gives a list.
+            0..1, which gives a list. A file may be an animation, a video or a document. If only a part of it can be
+            searched, a `PartialSearchWarning` says why.
         key: one key or several.
         alpha: the highest acceptable chance of finding a mark that is not there. By default it is 1e-9, or 1e-6 if
             all the keys are trained.
@@ -104,15 +109,15 @@ def detect(picture: Any, key: Keys, **options: Unpack[SearchOptions]) -> Detecti
         from underprint.watermark.tensors import detect_batch
 
         return detect_batch(picture, keys, search)
-    return first_mark(Suspect(suspect_raster(picture, keys)), keys, search).detection
+    return first_of(FileSearch(searchable(picture), keys, search, first_only=True).matches()).detection
 
 
 def detect_all(picture: Picture | Source, key: Keys, **options: Unpack[SearchOptions]) -> list[Detection]:
     """As `detect`, but give every mark in the picture, the strongest first. The list is empty if there is none."""
     keys = distinct_keys(key)
     search = search_with(keys, **options)
-    matches = all_marks(Suspect(suspect_raster(picture, keys)), keys, search)
-    return [match.detection for match in matches if match.detection.found]
+    detections = [match.detection for match in FileSearch(searchable(picture), keys, search).matches()]
+    return sorted(filter(None, detections), key=lambda detection: detection.log10_p)
 
 
 def _store(picture: PictureT, raster: Raster, colour: Pixels) -> tuple[PictureT, Raster]:

@@ -18,8 +18,9 @@ from underprint.batch.marker import Done, Marker, copier
 from underprint.batch.places import is_folder, is_local
 from underprint.errors import OptionError, UnderprintError
 from underprint.keys import Key
-from underprint.pictures import PictureFile, has_picture_extension
 from underprint.watermark.files import FileOptions, MarkedCopy
+from underprint.watermark.media.kinds import kind_named
+from underprint.watermark.media.medium import Medium
 from underprint.watermark.payload import Payload
 from underprint.workflows.other_files import OtherFile, copy_other_files
 from underprint.workflows.output_folders import check_folders, locked
@@ -33,7 +34,7 @@ _FEWEST_TOGETHER, _MOST_TOGETHER = 4, 64
 
 
 def mark_copy(
-    picture: PictureFile,
+    medium: Medium,
     key: Key,
     *,
     ledger: Ledger | None = None,
@@ -47,7 +48,7 @@ def mark_copy(
     ledger = ledger if payload is None else None
     if recipient is not None and ledger is None:
         raise OptionError("a recipient is recorded in a ledger, and the payload is then the copy's id")
-    return copier(picture, key, ledger, payload, name, format, **options)(recipient)
+    return copier(medium, key, ledger, payload, name, format, **options)(recipient)
 
 
 @dataclass(frozen=True)
@@ -70,11 +71,12 @@ class Delivery:
         ledger: Ledger | None = None,
         payload: Payload | None = None,
         force: bool = False,
+        progress: Callable[[Job, float], None] | None = None,
         **options: Unpack[FileOptions],
     ) -> Marker:
         """How to make these copies. A single file is known for an earlier run's copy only through a ledger."""
         resume = self.into_folders or ledger is not None
-        return Marker(key, payload, ledger, options, force, resume, keep_format=self.into_folders)
+        return Marker(key, payload, ledger, options, force, resume, keep_format=self.into_folders, progress=progress)
 
     def run(
         self,
@@ -143,8 +145,8 @@ def plan_delivery(
     folders = folder_for_each(recipients, target) if folder_each else {next(iter(recipients), None): target}
     is_a_folder = str(output).endswith(("/", os.sep)) or is_folder(target)
     into_folders = folder_each or is_a_folder or len(roots) > 1 or is_folder(roots[0])
-    if into_folders and has_picture_extension(target) and not is_a_folder:
-        raise OptionError(f"these copies need a folder, and {output} is named like one picture")
+    if into_folders and not is_a_folder and kind_named(target):
+        raise OptionError(f"these copies need a folder, and {output} is named like one {kind_named(target)}")
     return Delivery(find_pictures(roots, avoid=target).originals(), target, folders, into_folders)
 
 

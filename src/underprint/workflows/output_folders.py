@@ -11,7 +11,7 @@ import hashlib
 import itertools
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,9 +21,9 @@ from underprint.batch.stamps import Stamp, Stamps, has_stamps, stamp_for
 from underprint.batch.walk import Entry, walk
 from underprint.errors import OptionError, PictureError, UnderprintError
 from underprint.keys import Key
-from underprint.watermark.detection import suspect_raster
-from underprint.watermark.earlier_marks import earlier_marks
-from underprint.watermark.suspect import Suspect
+from underprint.watermark.media.searching import FileSearch
+from underprint.watermark.networks import default_alpha
+from underprint.watermark.options import Scope, Search
 
 if TYPE_CHECKING:
     from underprint.ledger import Ledger, Record
@@ -106,8 +106,7 @@ def _other_holder(key: Key, ledger: Ledger | None, occupant: _Occupant) -> str |
     def other(record: Record) -> str | None:
         return record.holder if record.erased or record.recipient not in (None, occupant.recipient) else None
 
-    data = places.content_of(occupant.path)
-    sha256 = hashlib.sha256(data).hexdigest()
+    sha256 = places.sha256_of(occupant.path)
     if ledger and (record := ledger.record_of_file(sha256)):
         return other(record)
     if ledger is None or occupant.recipient is None:
@@ -117,7 +116,8 @@ def _other_holder(key: Key, ledger: Ledger | None, occupant: _Occupant) -> str |
         return None
     stamped_as_ours = any(stamp.holder == ours.holder for stamp in occupant.stamps)
     try:
-        matches = earlier_marks(Suspect(suspect_raster(data, [key])), key)
+        search = FileSearch(places.as_source(occupant.path), [key], Search(default_alpha([key]), Scope.QUICK))
+        matches = [replace(match, fit=None) for searched in search for match in searched.found]
     except PictureError:
         matches = []
     if not matches:

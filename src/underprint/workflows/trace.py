@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+import math
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from underprint.errors import PictureError
+import numpy as np
+
 from underprint.keys import Key
-from underprint.pictures import MAX_PIXELS, Raster, Source, encode, read, read_for_detection
-from underprint.watermark.detection import all_marks
+from underprint.pictures import MAX_PIXELS, Raster, Source, encode
 from underprint.watermark.evidence_map import draw_map
-from underprint.watermark.networks import pixels_needed
+from underprint.watermark.media.parts import Part
+from underprint.watermark.media.searching import FileSearch, Searched
 from underprint.watermark.options import Search, checked_corners
-from underprint.watermark.results import Detection, Match, Outline, Place
-from underprint.watermark.suspect import Suspect
+from underprint.watermark.results import Detection, Match, Outline
 
 if TYPE_CHECKING:
     from underprint.ledger import Ledger, Trace
+
+_BLANK = Raster(np.full((1, 1, 1), 255, np.uint8))
+_NO_PICTURE = Searched(Part(_BLANK), [Match(Detection(False, 0.0))], lambda _: _BLANK)  # stands for a document of text
 
 
 @dataclass(frozen=True)
@@ -38,14 +42,12 @@ class SearchedPicture:
 
     Attributes:
         marks: those that were found; or else one that says how near the search came.
-        size: the height and width to which the outlines refer.
-        caveat: why less was searched than the file holds.
+        size: the height and width to which the outlines refer; zeros for a frame that was not decoded again.
         preview, map: image files, if they were asked for.
     """
 
     marks: list[Mark]
     size: tuple[int, int]
-    caveat: str | None = None
     preview: bytes | None = field(default=None, repr=False)
     map: bytes | None = field(default=None, repr=False)
 
@@ -56,9 +58,15 @@ class SearchedPicture:
 
 @dataclass(frozen=True)
 class Examination:
-    """What was found in the pictures of one file. There is at least one picture."""
+    """What was found in one file.
+
+    Attributes:
+        pictures: those that carry a mark; or else the one that came nearest.
+        caveat: why only a part of the file was searched, if that is so.
+    """
 
     pictures: list[SearchedPicture]
+    caveat: str | None = None
 
     @property
     def marks(self) -> list[Mark]:
@@ -79,11 +87,6 @@ class Examination:
         return next(picture for picture in self.pictures if any(mark is first for mark in picture.marks))
 
     @property
-    def caveat(self) -> str | None:
-        """Why only a part of the file was searched, if that is so."""
-        return "; ".join(dict.fromkeys(picture.caveat for picture in self.pictures if picture.caveat)) or None
-
-    @property
     def missing_keys(self) -> tuple[str, ...]:
         """Fingerprints of the keys that the ledger has records under, but that were not given."""
         trace = self.first.trace
@@ -98,6 +101,7 @@ class Examiner:
         search: from `search_with`.
         preview_side: the longest side of each picture's preview; by default there is none.
         map_format: the format of each picture's map, such as "PNG"; by default there is none.
+        frame_sizes: whether to decode a frame again just to give its size.
     """
 
     keys: list[Key]
@@ -106,39 +110,40 @@ class Examiner:
     preview_side: int | None = None
     map_format: str | None = None
     max_pixels: int = MAX_PIXELS
+    frame_sizes: bool = False
 
-    def examine(self, source: Source) -> Examination:
-        """Decode a file, and search it."""
-        raster = read_for_detection(source, pixels_needed(self.keys), max_pixels=self.max_pixels)
+    def examine(self, source: Source | list[Part]) -> Examination:
+        """Search a file of any kind, or the parts that another process took from it."""
+        search = FileSearch(source, self.keys, self.search, max_pixels=self.max_pixels)
+        marked: list[SearchedPicture] = []
+        nearest, least = [], math.inf
+        for searched in search:
+            if searched.found:
+                marked += self._pictures(searched)
+            elif not marked and (log10_p := searched.matches[0].detection.log10_p) < least:
+                nearest, least = self._pictures(searched), log10_p
+        return Examination(marked or nearest or self._pictures(_NO_PICTURE), search.caveat)
+
+    def _pictures(self, searched: Searched) -> list[SearchedPicture]:
+        """A still with all of its marks, or for each mark in a video the frame that shows it best."""
+        marks = [Mark(match.detection) for match in searched.matches]
+        if self.ledger:
+            traces = self.ledger.follow(searched.matches, self.keys)
+            marks = [Mark(trace.detection, trace, trace.thumbnail) for trace in traces]
+        if isinstance(searched.part.content, Raster):
+            return [self._drawn(searched, searched.matches, marks)]
+        matches = {match.detection: match for match in searched.matches}
+        return [self._drawn(searched, [matches[mark.detection]], [mark]) for mark in marks]
+
+    def _drawn(self, searched: Searched, matches: list[Match], marks: list[Mark]) -> SearchedPicture:
         is_shown = self.preview_side or self.map_format
-        return Examination([self.search_picture(raster, shown=self._in_colour(source) if is_shown else None)])
-
-    def search_picture(
-        self, raster: Raster, *, shown: Raster | None = None, place: Place | None = None, pictures: int = 1
-    ) -> SearchedPicture:
-        """Search one of a file's `pictures`, which share alpha. It is drawn from `shown`, if that looks better."""
-        matches = all_marks(Suspect(raster), self.keys, replace(self.search, pictures=pictures))
-        placed = [replace(match, detection=replace(match.detection, place=place)) for match in matches]
-        return self.follow(raster, placed, shown=shown)
-
-    def follow(self, raster: Raster, matches: list[Match], *, shown: Raster | None = None) -> SearchedPicture:
-        """Trace and draw the `matches` that a search of `raster` gave."""
-        marks = [Mark(match.detection) for match in matches]
-        if ledger := self.ledger:
-            marks = [
-                Mark(trace.detection, trace, ledger.thumbnail(trace.record) if trace.record else None)
-                for trace in ledger.follow(raster, matches, self.keys)
-            ]
-        shown = shown or raster
+        if not (is_shown or self.frame_sizes or isinstance(searched.part.content, Raster)):
+            return SearchedPicture(marks, (0, 0))
+        raster = searched.raster_of(matches[0])
+        shown = (is_shown and searched.part.in_colour(self.max_pixels)) or raster
         preview = preview_of(shown, self.preview_side) if self.preview_side else None
         drawing = encode(None, draw_map(shown, matches), self.map_format) if self.map_format else None
-        return SearchedPicture(marks, raster.full_size, raster.caveat, preview, drawing)
-
-    def _in_colour(self, source: Source) -> Raster | None:
-        try:
-            return read(source, max_pixels=self.max_pixels).raster
-        except PictureError:  # a damaged file is searched as far as it decodes, and shown as it was searched
-            return None
+        return SearchedPicture(marks, raster.full_size, preview, drawing)
 
 
 def preview_of(raster: Raster, longest_side: int) -> bytes:
@@ -155,19 +160,3 @@ def parse_corners(text: str) -> Outline | None:
     ((0.0, 0.0), (9.0, 0.0), (9.0, 6.0), (0.0, 6.0))
     """
     return checked_corners(text.replace(",", " ").split())
-
-
-def place_in_words(place: Place | None) -> str:
-    """
-    >>> place_in_words(Place(member="a.pdf", page=2))
-    'page 2, in a.pdf'
-    """
-    if place is None:
-        return ""
-    parts = [
-        place.page and f"page {place.page}",
-        place.frame and f"frame {place.frame}",
-        place.seconds and f"{place.seconds[0]:.1f} to {place.seconds[1]:.1f} seconds",
-        place.member and f"in {place.member}",
-    ]
-    return ", ".join(str(part) for part in parts if part)

@@ -82,6 +82,7 @@ async def detect(form: Annotated[DetectForm, File()], caller: Caller, service: R
         preview_side=CASE_PREVIEW_SIDE if form.exhibit else None,
         map_format="JPEG" if form.map else None,
         max_pixels=service.settings.limits.pixels,
+        frame_sizes=True,
     )
     job = partial(jobs.examine, examiner=examiner, ledger=service.host.ledger_address(caller.owner))
     examination = await service.workers.run(job, form.picture)

@@ -29,7 +29,9 @@ class MarkForm(Fields):
     recipient: str | None = Field(None, description="Who the copy is for.")
     payload: str | None = Field(None, description="Your own payload, in place of a ledger's id. Nothing is recorded.")
     key: Fingerprint | None = Field(None, description="By default your newest that is not retired.")
-    format: str | None = Field(None, pattern="^[A-Za-z]{3,4}$", description="Such as PNG; by default the picture's.")
+    format: str | None = Field(
+        None, pattern="^[A-Za-z][A-Za-z0-9]{2,3}$", description="Such as PNG; by default the picture's."
+    )
     psnr: float | None = Field(None, ge=PSNR_RANGE[0], le=PSNR_RANGE[1], description="By default, by visibility.")
     effort: int | None = Field(None, ge=EFFORT_RANGE[0], le=EFFORT_RANGE[1])
     strong: bool = Field(False, description="Less hidden, and outlasts thumbnails.")
@@ -43,9 +45,11 @@ class PreviewForm(Fields):
     side: int = Field(1600, ge=16, le=4096, description="The longest side, in pixels.")
 
 
-@router.post("/mark", **describes_file("The marked copy.", "`id`, `key`, `psnr`, `left_out` and `replaced`"))
+@router.post(
+    "/mark", **describes_file("The marked copy.", "`id`, `key`, `psnr`, `left_out`, `replaced` and `marked_share`")
+)
 async def mark(form: Annotated[MarkForm, File()], request: Request, caller: Caller, service: Running) -> Response:
-    """Mark a picture. Its record is on the disk before the answer starts."""
+    """Mark a picture, a video or a PDF. Its record is on the disk before the answer starts."""
     if (await request.form()).get("recipient") == "":  # FastAPI would take it as left out, and trace to nobody
         raise OptionError("the recipient is empty; leave the field out if the copy is for nobody in particular")
     if form.payload is not None and form.recipient is not None:
@@ -75,7 +79,7 @@ async def mark(form: Annotated[MarkForm, File()], request: Request, caller: Call
 
 @router.post("/preview", **describes_file("A JPEG without metadata.", "the picture's own `width` and `height`"))
 async def preview(form: Annotated[PreviewForm, File()], _: Caller, service: Running) -> Response:
-    """Draw a picture in a format that browsers do not, such as HEIC or TIFF. The preview gets no mark."""
+    """Draw a picture in a format that browsers do not, such as HEIC, or the first in a video or a document."""
     await service.workers.check_pixels(form.picture)
     job = partial(jobs.preview, side=form.side, max_pixels=service.settings.limits.pixels)
     name = name_of(form.picture)

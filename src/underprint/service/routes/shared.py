@@ -19,11 +19,11 @@ from pydantic import BaseModel, ConfigDict, Field
 from underprint.errors import OptionError
 from underprint.keys import Key
 from underprint.ledger import Record
-from underprint.pictures.catalogue import writable
 from underprint.service.accounts import Token
 from underprint.service.gate import Service
 from underprint.service.jobs import Download
 from underprint.service.vault import HostedKey
+from underprint.watermark.media.kinds import extensions_of, media_type_of
 
 FINGERPRINT = "^[0-9a-f]{32}$"
 Fingerprint = Annotated[str, Field(pattern=FINGERPRINT)]
@@ -97,13 +97,13 @@ async def sha256_of(upload: UploadFile) -> str:
 def file_answer(file: Download, name: PurePath) -> Response:
     """`file` as a download, under `name` with an extension that suits it."""
     format = file.format or ""
-    extensions = (f".{format.lower() or 'bin'}",) if format in ("", "HEIC") else writable(format).extensions
+    extensions = (f".{format.lower() or 'bin'}",) if format in ("", "HEIC") else extensions_of(format)
     file_name = name.name if name.suffix.lower() in extensions else name.stem + extensions[0]
     result = {
         field: told[:_MOST_LOSSES_TOLD] if isinstance(told, list) else told for field, told in file.result.items()
     }
     headers = attachment(file_name) | {RESULT_HEADER: json.dumps(result)}
-    return Response(file.data, 200, headers, f"image/{format.lower()}" if format else "application/octet-stream")
+    return Response(file.data, 200, headers, media_type_of(format) if format else "application/octet-stream")
 
 
 def attachment(file_name: str) -> dict[str, str]:
@@ -114,7 +114,7 @@ def attachment(file_name: str) -> dict[str, str]:
 def describes_file(description: str, result: str) -> dict[str, Any]:
     """A route's options, if it gives a `file_answer`."""
     header = {"description": f"A JSON object with {result}.", "schema": {"type": "string"}}
-    content: dict[str, object] = {"image/*": {}, "application/octet-stream": {}}
+    content: dict[str, object] = {"image/*": {}, "video/*": {}, "application/pdf": {}, "application/octet-stream": {}}
     return {
         "response_class": Response,
         "responses": {200: {"description": description, "content": content, "headers": {RESULT_HEADER: header}}},
