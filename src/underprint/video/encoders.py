@@ -16,7 +16,7 @@ from underprint.video.programs import pixel_formats
 
 # For each codec, its encoders from the best on, with settings at which a copy looks like its original.
 _ENCODERS: dict[str, dict[str, dict[str, str]]] = {
-    "h264": {"libx264": {"preset": "veryfast", "crf": "17.5"}},
+    "h264": {"libx264": {"preset": "veryfast", "crf": "17"}},
     "hevc": {"libx265": {"preset": "superfast", "crf": "18"}},
     "av1": {"libsvtav1": {"preset": "10", "crf": "22"}, "libaom-av1": {"cpu-used": "8", "crf": "18", "b": "0"}},
     "vp9": {"libvpx-vp9": {"cpu-used": "5", "row-mt": "1", "crf": "18", "b": "0"}},

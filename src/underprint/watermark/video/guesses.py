@@ -21,7 +21,7 @@ from underprint.watermark.video.stretch import Stretch, Window
 _SIDES = tuple(WORKING_SIDES[1] * ZOOM_STEP**power for power in (0, -1, 1, -2, 2))  # the likeliest first
 _QUICK_SIDES = 3
 _MOST_ENLARGEMENT = 0.9
-_FAINTEST, _QUICK_FAINTEST = 2.6, 4.2  # pilot scores that are worth a look
+_FAINTEST, _QUICK_FAINTEST = 3.3, 4.2  # pilot scores that are worth a look
 _MOST_SURE = 4
 _PART_GAIN = 1.1  # a part must beat the whole by this much to be worth a look of its own
 _PART_FRAMES = 3
@@ -69,7 +69,8 @@ def _followed(stretch: Stretch, window: Window, follower: Follower, peak: Peak) 
     for turn in (upright, -upright)[: 1 + (peak.score >= SURE)]:
         matrix = peak.level.frame.matrix @ peak.survey.matrix @ homography(linear * turn)
         if frame := Frame.covering(matrix, stretch.content.outline):
-            if side_of(frame.size) > WORKING_SIDES[1] and (part := _marked_part(stretch, window, follower, frame)):
+            is_large = peak.score > _QUICK_FAINTEST and side_of(frame.size) > WORKING_SIDES[1]
+            if is_large and (part := _marked_part(stretch, window, follower, frame)):
                 yield part
             yield frame
 

@@ -127,13 +127,10 @@ class Marker:
             sixths = np.argsort(ops.resize(plane, (2, 3)).ravel(), kind="stable")
             self._signs = self._signs * self._network.signatures.polarity(bytes(sixths.tolist()))
             self.has_marked = True
-        patch = Patch(
-            Frame.of_plane(plane), plane if afresh else plane + _OWN_TEXTURE * carried, visible=_FAINTEST_SHAPES
-        )
-        steps = (
-            (_CUT_STEPS if fitting < _CUT else _AFRESH_STEPS if afresh else _STEPS) + (self._marking.effort or 1) - 1
-        )
-        look = Look(patch, self._network.filters, _VIEW)
+        seen = plane if afresh else plane + _OWN_TEXTURE * carried
+        look = Look(Patch(Frame.of_plane(plane), seen, visible=_FAINTEST_SHAPES), self._network.filters, _VIEW)
+        steps = _CUT_STEPS if fitting < _CUT else _AFRESH_STEPS if afresh else _STEPS
+        steps += (self._marking.effort or 1) - 1
         change = embedding(look, visibility, self._signs, self._pilot_share, rms_at(_LEAST_PSNR), steps)
         change = ops.unit(ops.blur(change, _SOFTENING))
         if not afresh:

@@ -30,7 +30,7 @@ from underprint.watermark.video.tracker import Tracker
 _HALF, _THIRD = math.log(1 / 2), math.log(1 / 3)
 _LENGTHS = (SECONDS, SECONDS / 2, SECONDS / 4)  # any five seconds hold a whole window of the shortest
 _DOUBTS = 2  # faint peaks that are followed in a whole stretch
-_WORTH_ALL_FRAMES = 3.2  # a pilot's score
+_WORTH_ALL_FRAMES = 3.8  # a pilot's score
 _MOST_LAYERS = 4  # marks on top of each other
 _TELLTALE = 6.5  # a pilot this clear, with nothing to read, is taken for a faint mark's
 _LIKELY_GUESSES = 2
