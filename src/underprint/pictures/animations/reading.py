@@ -30,6 +30,7 @@ _READERS: dict[str, Any] = {
 _PNG_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"acTL", b"fcTL", b"IDAT", b"fdAT", b"IEND")
 _GIF_BLOCKS = (b",", b"!\xf9", b"!\xff\x0bNETSCAPE2.0")
 _CLEARED = 2
+_CLEARING = re.compile(rb"!\xf9\x04[\x08-\x0b]...\0,", re.DOTALL)
 _AVIF_PLAYED_ONCE = re.compile(rb"edts\0\0\0.elst.\0\0\0", re.DOTALL)
 
 
@@ -60,7 +61,10 @@ class Animation:
         if self._count > MAX_FRAMES:
             raise too_many("frames", MAX_FRAMES)
         check_total(self._count * image.width * image.height, "frames", max_pixels)
-        self.has_alpha: bool = image.has_transparency_data
+        # Many a GIF has a clear entry only so that a frame can show the one before it.
+        self.has_alpha: bool = image.has_transparency_data and (
+            picture.format != "GIF" or picture.raster.alpha is not None or bool(_CLEARING.search(self._data))
+        )
         self.has_still = bool(image.info.get("default_image"))
         self.plays: int = image.info.get("loop", 0)
         if picture.format == "GIF":  # it counts the repeats

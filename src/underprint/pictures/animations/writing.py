@@ -75,9 +75,13 @@ def _with_all_channels(animation: Animation, changed: Changed) -> Raster:
 
 
 def _gif_blocks(animation: Animation, frames: Iterable[Changed], metadata: Metadata) -> Iterator[bytes]:
-    elapsed = 0.0
+    elapsed, last = 0.0, None
     for number, (frame, colour) in enumerate(frames):
-        still = gif.encode(_with_palette(frame.raster, colour, animation), metadata, EncodeOptions())
+        if animation.has_alpha:
+            drawn = np.full(colour.shape[:2], True) if frame.raster.alpha is None else frame.raster.alpha >= 128
+        else:  # each frame is laid over the last, so only what changes is stored
+            drawn, last = None if last is None else (colour != last).any(axis=2), colour
+        still = gif.encode(_with_palette(frame.raster, colour, drawn), metadata, EncodeOptions())
         *others, image = gif.blocks_of(still)
         start, metadata = gif.first_block(still), Metadata()
         control = next((block for block in others if block.startswith(b"!\xf9")), bytes(8))
@@ -94,18 +98,17 @@ def _gif_blocks(animation: Animation, frames: Iterable[Changed], metadata: Metad
     yield b";"
 
 
-def _with_palette(before: Raster, colour: Pixels, animation: Animation) -> Raster:
-    """The dither is ordered, so that what stands still does not crawl."""
+def _with_palette(before: Raster, colour: Pixels, drawn: Pixels | None) -> Raster:
+    """The dither is ordered, so that what stands still does not crawl. What is not `drawn` gets a clear entry."""
+    size = 256 if drawn is None else 255
     image = Image.fromarray(without_hidden_pixels(before).colour)
-    palette = from_image(image.quantize(256 - animation.has_alpha, dither=Image.Dither.NONE)).native
+    palette = from_image(image.quantize(size, dither=Image.Dither.NONE)).native
     assert isinstance(palette, Palette)
-    if not animation.has_alpha:
-        return palette.recoloured(palette.raster().colour, colour).raster()
-    # Every frame gets a clear entry: without one, some viewers would clear it to the background's colour.
-    changed = palette.recoloured(palette.raster().colour, colour, size=255)
+    changed = palette.recoloured(palette.raster().colour, colour, size)
+    if drawn is None:
+        return changed.raster()
     entries = np.vstack([changed.entries, np.zeros(4, np.uint8)])
-    visible = True if before.alpha is None else before.alpha >= 128
-    return Palette(np.where(visible, changed.indices, np.uint8(len(entries) - 1)), entries).raster()
+    return Palette(np.where(drawn, changed.indices, np.uint8(len(entries) - 1)), entries).raster()
 
 
 def _png_chunks(animation: Animation, frames: Iterable[Changed], metadata: Metadata) -> Iterator[tuple[bytes, bytes]]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Unpack
 
 import cv2
+import numpy as np
 
 from underprint.errors import AlreadyMarkedError
 from underprint.keys import Key
@@ -22,6 +23,8 @@ from underprint.watermark.options import Marking, MarkOptions, Scope, Search
 from underprint.watermark.payload import Packed, Payload, packed
 from underprint.watermark.video.marker import Marker
 from underprint.watermark.video.verdicts import gains, too_flat
+
+_HELD_LEVELS = 1
 
 
 class OriginalAnimation(Original):
@@ -60,11 +63,21 @@ class OriginalAnimation(Original):
     ) -> Iterator[tuple[Frame, Pixels]]:
         """Each frame with its marked colours. Their mean square errors are added to `errors`."""
         marker, seconds = Marker(self._key, payload, self._marking, self._animation.picture.raster.full_size, gain), 0.0
+        last = None
         for frame in self._animation:
             change = marker.change(seconds, luma(frame.raster, math.prod(marker.working_size) ** 0.5))
             colour = Painter(frame.raster, change).with_gain(1, float(self._marking.psnr or 0))
+            if last and self._marking.psnr is None:
+                colour = _steadied(frame.raster.colour, colour, *last)
+            last = frame.raster.colour, colour
             errors.append(cv2.norm(frame.raster.colour, colour, cv2.NORM_L2SQR) / colour.size)
             seconds += shown_for(frame.milliseconds)
             if progress:
                 progress(len(errors) / len(self._animation))
             yield frame, colour
+
+
+def _steadied(plain: Pixels, marked: Pixels, last_plain: Pixels, last_marked: Pixels) -> Pixels:
+    """Where nothing moved and the mark hardly changed, the last frame's pixels, which an encoder need not store again."""
+    held = ((plain == last_plain) & (cv2.absdiff(marked, last_marked) <= _HELD_LEVELS)).all(axis=2, keepdims=True)
+    return np.where(held, last_marked, marked)
