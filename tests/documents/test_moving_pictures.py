@@ -89,6 +89,12 @@ def test_a_marked_animation_is_one_entry_and_gets_no_second_mark(pan, key):
         up.mark(copy, key, payload=43)
 
 
+def test_an_animation_s_mark_is_replaced_and_a_blank_frame_does_not_stop_it(pan, key, tmp_path):
+    first = up.mark(animated([pan[0] * 0, pan[1]], "PNG", duration=50), key, payload=42, fresh=True)
+    copy = up.mark_file(first, tmp_path / "a.png", key, payload=43, replace=True)
+    assert (copy.replaced[0].payload, copy.detection.payload, copy.marked_share) == (42, 43, 0.5)
+
+
 def test_one_marked_frame_is_found_and_named(pan, key):
     frames = [*pan[:2], up.mark(pan[2], key, payload=42), pan[3]]
     (found,) = up.detect_all(animated(frames, "PNG"), key, quick=True)

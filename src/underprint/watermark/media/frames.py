@@ -70,7 +70,7 @@ class FrameSearch:
     def _searched_singly(self, search: Search) -> Iterator[Sample]:
         """The frames, as evenly as a video's are sampled. Only one that begins a scene is searched for edits."""
         is_cut = Cuts()
-        for index, (start, end, raster) in enumerate(timed(self._animation)):
+        for index, (start, end, raster) in enumerate(_timed(self._animation)):
             self._edges[index:] = start, end
             scope = search.scope if is_cut(raster) else Scope.UNEDITED
             for match in all_marks(Suspect(raster), self._keys, replace(search, scope=scope)):
@@ -106,14 +106,14 @@ class FrameSearch:
         return replace(run.match, detection=replace(run.match.detection, place=place))
 
 
-def timed(animation: Animation) -> Iterator[tuple[float, float, Raster]]:
+def _timed(animation: Animation) -> Iterator[tuple[float, float, Raster]]:
     """Each frame, after the seconds at which a browser begins and ends to show it."""
     end = 0.0
     for frame in animation:
-        yield end, (end := end + shown_for(frame.milliseconds)), frame.raster
+        yield end, (end := end + _shown_for(frame.milliseconds)), frame.raster
 
 
-def shown_for(milliseconds: float | None) -> float:
+def _shown_for(milliseconds: float | None) -> float:
     """In seconds. A still that is not shown gets a moment, so that it has a place."""
     return 0.001 if milliseconds is None else (milliseconds if milliseconds > _SHORTEST else _INSTEAD) / 1000
 

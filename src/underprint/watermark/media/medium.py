@@ -78,7 +78,7 @@ class Medium:
             from underprint.watermark.media.pages import OriginalPages
 
             return OriginalPages(TiffPages(picture.data, self._max_pixels), key, **options)
-        if picture.has_more and key.kind == "instant":
+        if picture.has_more:
             from underprint.pictures import animations
             from underprint.watermark.media.animation import OriginalAnimation
 
