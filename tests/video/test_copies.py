@@ -136,6 +136,20 @@ def test_another_container_says_what_changes(studio):
     assert [each["codec_name"] for each in studio.describe(target)["streams"]] == ["vp9", "opus"]
 
 
+def test_an_odd_size_outlasts_a_change_of_codec(studio):
+    source = studio.clip("odd.mkv", "-c:v", "libvpx", "-pix_fmt", "yuv420p", filters="scale=161:121")
+    assert studio.describe(copy(source, ".mov")[0])["streams"][0]["width"] == 161
+
+
+def test_an_error_in_the_change_never_gives_a_short_copy(master, tmp_path):
+    def change(frame):
+        if frame.seconds > 1:
+            raise BrokenPipeError
+
+    with pytest.raises(BrokenPipeError):
+        transcode(layout_for(probe.probe(master), container_named("mp4")), tmp_path / "a.mp4", change)
+
+
 def test_a_c2pa_signature_is_not_lost_unasked(studio, master):
     signature = b"\0\0\0\x18uuid" + bytes.fromhex("d8fec3d61b0e483c92975828877ec481")
     (source := studio.folder / "signed.mp4").write_bytes(master.read_bytes() + signature)

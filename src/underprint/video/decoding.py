@@ -59,8 +59,10 @@ class Samples:
                         reached[frame.track] = frame.seconds
                         yield Sample(frame.track, frame.seconds, _pixels(frame, 1)[..., 0])
                 else:
-                    self._finish(decoder, bool(reached))
-                    return
+                    # In a layered stream, the skipping can itself be what ffmpeg complains of.
+                    if skipped != "noref" or not (decoder.failed() or decoder.complaint()):
+                        self._finish(decoder, bool(reached))
+                        return
 
     def _decoder(self, skipped: str) -> contextlib.AbstractContextManager[Running]:
         chosen = f"isnan(prev_selected_t)+gt(floor(t*{self._rate}),floor(prev_selected_t*{self._rate}))"

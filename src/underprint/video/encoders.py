@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import re
 from dataclasses import dataclass
@@ -71,8 +72,6 @@ def encoding_for(video: Video, track: Stream, container: Container) -> Encoding:
     depth = re.search(r"p(\d+)[lb]e$|gray(\d+)", source)
     bits = int(depth[1] or depth[2]) if depth else 16 if re.search("48|64", source) else 8
     sampling = (planar[1] or "420") if planar else "444"
-    if (track["width"] % 2 or track["height"] % 2) and track["codec_name"] not in ("vp8", "vp9", "av1"):
-        sampling = "444"  # the other codecs cannot halve an odd side
     codec, encoder, pixel_format, kept_bits = _best_encoder(track, container, sampling, bits)
     full = bool(planar) and (track.get("color_range") == "pc" or source.startswith(("yuvj", "gray")))
     levels = (0, 2**kept_bits - 1) if full else (16 << kept_bits - 8, 235 << kept_bits - 8)
@@ -97,20 +96,22 @@ def _best_encoder(track: Stream, container: Container, sampling: str, bits: int)
     """A codec, its encoder, a pixel format and that format's depth. Depth counts for more than the codec does."""
     own = [track["codec_name"]] if track["codec_name"] in container.video else []
     sides = track["width"], track["height"]
+    is_odd = any(side % 2 for side in sides)
     encoders = [
         (codec, encoder)
         for codec in dict.fromkeys([*own, *container.video])
         for encoder in _ENCODERS[codec]
-        if encoder != "libsvtav1" or (min(sides) >= _SHORTEST_SVT_SIDE and not any(side % 2 for side in sides))
+        if encoder != "libsvtav1" or (min(sides) >= _SHORTEST_SVT_SIDE and not is_odd)
     ]
     # ffprobe says that some ProRes has 12 bits, but any encoder of it takes 10.
     depths = [10] if own == ["prores"] else [each for each in (8, 10, 12, 16) if each >= bits]
     for wanted in (depths, (12, 10), (8,)):
         for codec, encoder in encoders:
-            for depth in wanted:
-                for kept in (sampling, "444", "420") if codec != "av1" else (sampling,):
-                    if (name := f"yuv{kept}p" + (f"{depth}le" if depth > 8 else "")) in pixel_formats(encoder):
-                        return codec, encoder, name, depth
+            # H.264 and HEVC cannot halve the colour of an odd side.
+            samplings = ("444",) if is_odd and codec in ("h264", "hevc") else (sampling, "444", "420")
+            for depth, kept in itertools.product(wanted, samplings):
+                if (name := f"yuv{kept}p" + (f"{depth}le" if depth > 8 else "")) in pixel_formats(encoder):
+                    return codec, encoder, name, depth
     raise PictureError(f"this ffmpeg has no encoder for {container.name}; install one that has {encoders[0][1]}")
 
 

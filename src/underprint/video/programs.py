@@ -36,13 +36,21 @@ class Running:
 
     def __init__(self, process: subprocess.Popen[bytes], messages: IO[bytes]) -> None:
         assert process.stdin and process.stdout
-        self.input, self.output = process.stdin, process.stdout
+        self._input, self.output = process.stdin, process.stdout
         self._process, self._messages = process, messages
+
+    def takes(self, *parts: bytes | memoryview) -> bool:
+        """Give it input, unless it has stopped."""
+        try:
+            self._input.writelines(parts)
+        except OSError:
+            return False
+        return True
 
     def failed(self) -> bool:
         """Wait for its end."""
         with contextlib.suppress(OSError):
-            self.input.close()
+            self._input.close()
         return self._process.wait() != 0
 
     def complaint(self) -> str | None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import errno
 import os
 from collections.abc import Callable, Iterator
@@ -50,21 +49,20 @@ class Brightness:
 
 def transcode(layout: Layout, destination: Path, change: Callable[[Brightness], None]) -> str | None:
     """Write the copy. Gives what ffmpeg could not decode of the original, if anything."""
-    count = 0
+    count, stopped = 0, False
     with ffmpeg(*_decoding(layout)) as decoder, ffmpeg(*_encoding(layout, destination)) as encoder:
-        with contextlib.suppress(BrokenPipeError):
-            for count, frame in enumerate(raw_frames(decoder.output), 1):
-                check_extent(frame.track, frame.seconds, count)
-                change(_brightness(frame, layout.encodings[frame.track], layout.is_turned_upright))
-                encoder.input.write(frame.header)
-                encoder.input.write(frame.data.data)
-            if decoder.failed() or not count:
-                raise unreadable(decoder.complaint())
+        for count, frame in enumerate(raw_frames(decoder.output), 1):
+            check_extent(frame.track, frame.seconds, count)
+            change(_brightness(frame, layout.encodings[frame.track], layout.is_turned_upright))
+            if stopped := not encoder.takes(frame.header, frame.data.data):
+                break
+        if not stopped and (decoder.failed() or not count):
+            raise unreadable(decoder.complaint())
         failed, complaint = encoder.failed(), encoder.complaint() or "no reason is given"
         # Some versions succeed although the file's end could not be written.
         if os.strerror(errno.ENOSPC) in complaint:
             raise DiskFullError(f"cannot write the copy: {os.strerror(errno.ENOSPC)}")
-        if failed:
+        if failed or stopped:
             raise PictureError(f"ffmpeg cannot write the copy as {layout.container.name} ({complaint})")
         damage = decoder.complaint()
     turned = [encoding.track for encoding in layout.encodings if encoding.turns and not layout.is_turned_upright]
