@@ -14,8 +14,11 @@ import tifffile
 from PIL import Image, ImageSequence
 
 import underprint as up
+from underprint.ledger.thumbnails import likeliest, thumbnail_of
+from underprint.pictures import Raster
 from underprint.watermark.media import pages
-from underprint.watermark.media.searching import PartialSearchWarning
+from underprint.watermark.media.searching import FileSearch, PartialSearchWarning
+from underprint.watermark.options import Search
 
 
 @pytest.fixture(scope="module")
@@ -145,3 +148,19 @@ main(["mark", "photo.jpg", "--fresh", "-o", "a.jpg"]), main(["detect", "a.jpg", 
 print([name for name in sys.modules if any(word in name for word in ("pdf", "documents", "print.video", "animation"))])
 """
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout.endswith("\n[]\n")
+
+
+def test_a_key_that_is_given_for_a_file_stays_out_of_the_error(key, workspace):
+    line = Path("me.key").read_text().split()[-1]
+    for call in (up.detect, up.mark):
+        with pytest.raises(up.PictureError, match="a key was given") as refusal:
+            call(line, key)
+        assert line[-20:] not in str(refusal.value)
+
+
+def test_the_right_photo_of_many_is_compared(photo, second_photo, marked, key):
+    others = [np.roll(each, shift, 1)[::-1] for each in (photo, second_photo) for shift in range(0, 200, 20)]
+    thumbnails = [thumbnail_of(Raster(each)) for each in (*others, photo)]
+    (searched,) = FileSearch(Raster(marked[30:, 60:]), [key], Search(1e-9), first_only=True)
+    ranked = likeliest(thumbnails, searched.matches[0].fit.part())
+    assert ranked[0] == thumbnails[-1] and len(ranked) < 10

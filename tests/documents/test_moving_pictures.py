@@ -14,6 +14,7 @@ import underprint as up
 from underprint.pictures import read
 from underprint.pictures.animations import Animation, encode_animation, reading
 from underprint.pictures.motion_photos import video_in
+from underprint.watermark.media.searching import PartialSearchWarning
 
 DURATIONS = [40, 120, 70, 500]
 
@@ -142,3 +143,13 @@ def test_a_video_is_delivered_resumed_and_traced_from_a_screenshot(clip, workspa
     assert "marked for Acme" in underprint("mark acme/clip.mp4 --to Bo --ledger ledger.db -o bo.mp4").err
     assert "cannot be written as JPEG" in underprint("mark shoot/clip -o clip.jpg").err
     assert not list(Path().rglob("*.part*")) and not [path for path in Path("temporary").iterdir() if path.is_dir()]
+
+
+def test_a_damaged_animation_is_searched_as_far_as_it_goes(pan, key):
+    data = bytearray(animated([frame[:48, :64] for frame in pan], "WEBP", lossless=True))
+    start = data.rindex(b"VP8L") + 14
+    data[start : start + 200] = b"\xff" * 200
+    with pytest.warns(PartialSearchWarning, match="after its frame 3"):
+        assert not up.detect(bytes(data), key, quick=True)
+    with pytest.raises(up.PictureError, match="damaged"):
+        up.mark(bytes(data), key, fresh=True)

@@ -7,16 +7,16 @@ import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, Unpack
+from typing import TYPE_CHECKING
 
 from underprint.batch import places
+from underprint.batch.copier import Copier, copier
 from underprint.batch.copies import Job
 from underprint.batch.stamps import Stamp, add_stamp, stamp_for
 from underprint.errors import AlreadyMarkedError, DiskFullError, LedgerError, OptionError, PictureError, UnderprintError
 from underprint.keys import Key
-from underprint.pictures import StrPath
 from underprint.pictures.storage import already_exists
-from underprint.watermark.media.copies import Draft, FileOptions, MarkedCopy, Progress
+from underprint.watermark.media.copies import Draft, FileOptions, MarkedCopy
 from underprint.watermark.media.kinds import format_for
 from underprint.watermark.media.medium import Medium
 from underprint.watermark.media.searching import read_back_file
@@ -25,32 +25,6 @@ from underprint.watermark.results import Detection
 
 if TYPE_CHECKING:
     from underprint.ledger import Ledger
-
-
-class Copier(Protocol):
-    """From a recipient to their copy."""
-
-    def __call__(
-        self, recipient: str | None, *, near: StrPath | None = None, progress: Progress | None = None
-    ) -> MarkedCopy: ...
-
-
-def copier(
-    medium: Medium,
-    key: Key,
-    ledger: Ledger | None,
-    payload: Payload | None,
-    name: str,
-    format: str | None,
-    **options: Unpack[FileOptions],
-) -> Copier:
-    """Search and analyse a file once. Its copies then carry ids from `ledger`, or without one, `payload`."""
-    if ledger is None:
-        original = medium.prepare(key, format, **options)
-        return lambda recipient, near=None, progress=None: original.copy(payload, near=near, progress=progress)
-    from underprint.ledger.originals import RecordedOriginal
-
-    return RecordedOriginal(ledger, medium, key, name, format, **options).copy_for
 
 
 @dataclass(frozen=True)

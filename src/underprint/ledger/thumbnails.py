@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 
 import cv2
@@ -29,16 +30,21 @@ def likeliest(thumbnails: list[bytes], part: MarkedPart) -> list[bytes]:
     """The few thumbnails of one original that are worth comparing closely with `part`, the likeliest first."""
     if len(thumbnails) == 1:
         return thumbnails
-    side = min(_RANKING_SIDE * max(1, part.side / math.sqrt(part.brightness.size)), 3 * _RANKING_SIDE)
+    side = _RANKING_SIDE * min(max(1, round(part.side / math.sqrt(part.brightness.size))), 3)
     seen = _shapes(part.brightness, side / part.side)
 
     def agreement(thumbnail: bytes) -> float:
-        grey = grey_of(thumbnail)
-        known = _shapes(grey, side / math.sqrt(grey.size))
+        known = _recorded_shapes(thumbnail, side)
         surroundings = np.pad(known, [(length, length) for length in seen.shape])
         return float(cv2.matchTemplate(surroundings, seen, cv2.TM_CCORR).max() / (known.std() + 0.01))
 
     return sorted(thumbnails, key=agreement, reverse=True)[:_MOST_COMPARED]
+
+
+@functools.lru_cache(1024)  # each photo of a proof sheet is ranked against all of them
+def _recorded_shapes(thumbnail: bytes, side: int) -> Pixels:
+    grey = grey_of(thumbnail)
+    return _shapes(grey, side / math.sqrt(grey.size))
 
 
 def _shapes(grey: Pixels, zoom: float) -> Pixels:

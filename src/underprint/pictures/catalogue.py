@@ -12,6 +12,7 @@ from underprint.atomic import StrPath
 from underprint.errors import PictureError
 
 SIGNATURE_BYTES = 64
+ANIMATED = ("GIF", "PNG", "WEBP", "AVIF")  # the formats whose every frame is read and written
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, Unpack
 
 from underprint.atomic import StrPath
 from underprint.batch import Job, Listing, find_pictures, folder_for_each, place, plan_copies
+from underprint.batch.copier import copier
 from underprint.batch.cores import on_every_core
-from underprint.batch.marker import Done, Marker, copier
+from underprint.batch.marker import Done, Marker
 from underprint.batch.places import is_folder, is_local
 from underprint.errors import OptionError, UnderprintError
 from underprint.keys import Key

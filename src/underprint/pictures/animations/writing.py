@@ -27,8 +27,6 @@ from underprint.pictures.pillow_images import from_image
 from underprint.pictures.raster import Pixels, Raster
 from underprint.pictures.transparency import without_hidden_pixels
 
-FORMATS = ("GIF", "PNG", "WEBP", "AVIF")
-
 Changed = tuple[Frame, Pixels]
 """A frame, and its new colours."""
 
@@ -76,6 +74,7 @@ def _with_all_channels(animation: Animation, changed: Changed) -> Raster:
 
 def _gif_blocks(animation: Animation, frames: Iterable[Changed], metadata: Metadata) -> Iterator[bytes]:
     elapsed, last = 0.0, None
+    drawn: Pixels | None
     for number, (frame, colour) in enumerate(frames):
         if animation.has_alpha:
             drawn = np.full(colour.shape[:2], True) if frame.raster.alpha is None else frame.raster.alpha >= 128

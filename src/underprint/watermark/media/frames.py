@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import cv2
 
+from underprint.errors import PictureError
 from underprint.keys import Key
 from underprint.pictures import Raster
 from underprint.pictures.animations import Animation
@@ -46,6 +47,7 @@ class FrameSearch:
         self._animation, self._keys, self._edges = animation, keys, [0.0]
         self._runs: dict[object, _Run] = {}
         self._log10_p = 0.0
+        self.caveat: str | None = None
         # Half of alpha is for the sums, and half for the single frames.
         frames = self._searched_singly(replace(search, pictures=2 * search.pictures * len(animation)))
         findings = search_samples(frames, keys, replace(search, pictures=2 * search.pictures))
@@ -54,7 +56,7 @@ class FrameSearch:
             self._note(sighting.match, best, frozenset([best, *range(max(first, 0), min(end, len(self._edges) - 1))]))
         self._shown = sorted(self._explained(), key=lambda run: (not run.match.readable, run.match.detection.log10_p))
         nearest = Match(Detection(False, min(self._log10_p, findings.log10_p)))
-        self.matches, self.caveat = list(map(self._placed, self._shown)) or [nearest], findings.caveat
+        self.matches, self.caveat = list(map(self._placed, self._shown)) or [nearest], findings.caveat or self.caveat
 
     def frame(self, match: Match) -> Raster:
         """The frame to which a match's outline refers; or if it is not found, the first."""
@@ -70,7 +72,7 @@ class FrameSearch:
     def _searched_singly(self, search: Search) -> Iterator[Sample]:
         """The frames, as evenly as a video's are sampled. Only one that begins a scene is searched for edits."""
         is_cut = Cuts()
-        for index, (start, end, raster) in enumerate(_timed(self._animation)):
+        for index, (start, end, raster) in enumerate(self._timed()):
             self._edges[index:] = start, end
             scope = search.scope if is_cut(raster) else Scope.UNEDITED
             for match in all_marks(Suspect(raster), self._keys, replace(search, scope=scope)):
@@ -78,6 +80,17 @@ class FrameSearch:
                     self._note(match, index, frozenset([index]))
                 self._log10_p = min(self._log10_p, match.detection.log10_p)
             yield Sample(0, index / RATE, cv2.convertScaleAbs(luma(raster, math.inf)))
+
+    def _timed(self) -> Iterator[tuple[float, float, Raster]]:
+        """Each frame that decodes, after the seconds at which a browser begins and ends to show it."""
+        end = 0.0
+        try:
+            for frame in self._animation:
+                yield end, (end := end + _shown_for(frame.milliseconds)), frame.raster
+        except PictureError:
+            if not end:
+                raise
+            self.caveat = f"the file is damaged after its frame {len(self._edges) - 1}"
 
     def _note(self, match: Match, best: int, frames: frozenset[int]) -> None:
         new = _Run(match, best, frames)
@@ -104,13 +117,6 @@ class FrameSearch:
         seconds = round(self._edges[first], 3), round(self._edges[last + 1], 3)
         place = Place(frame=first + 1 if is_alone else None, seconds=seconds)
         return replace(run.match, detection=replace(run.match.detection, place=place))
-
-
-def _timed(animation: Animation) -> Iterator[tuple[float, float, Raster]]:
-    """Each frame, after the seconds at which a browser begins and ends to show it."""
-    end = 0.0
-    for frame in animation:
-        yield end, (end := end + _shown_for(frame.milliseconds)), frame.raster
 
 
 def _shown_for(milliseconds: float | None) -> float:

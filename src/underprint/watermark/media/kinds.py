@@ -115,7 +115,8 @@ def naming(source: Source) -> Iterator[None]:
     try:
         yield
     except PictureError as error:
-        if isinstance(source, bytes) or str(error).startswith(f"{os.fspath(source)}: "):
+        # What names no file may be a key, given by mistake.
+        if isinstance(source, bytes) or not start_of(source) or str(error).startswith(f"{os.fspath(source)}: "):
             raise
         raise error.about(os.fspath(source)) from error.__cause__
 

@@ -12,6 +12,7 @@ import numpy as np
 from underprint.errors import PictureError
 from underprint.keys import Key
 from underprint.pictures import MAX_PIXELS, PictureFile, Source, format_for_copy, is_format, read
+from underprint.pictures.catalogue import ANIMATED
 from underprint.pictures.picture_file import VIDEO
 from underprint.watermark.media.copies import FileOptions, Original
 from underprint.watermark.media.kinds import format_of, kind_of_file, naming, start_of
@@ -78,10 +79,9 @@ class Medium:
             from underprint.watermark.media.pages import OriginalPages
 
             return OriginalPages(TiffPages(picture.data, self._max_pixels), key, **options)
-        if picture.has_more:
-            from underprint.pictures import animations
+        if picture.has_more and picture.format in ANIMATED and format in ANIMATED:
+            from underprint.pictures.animations import Animation
             from underprint.watermark.media.animation import OriginalAnimation
 
-            if {picture.format, format} <= set(animations.FORMATS):
-                return OriginalAnimation(animations.Animation(picture, self._max_pixels), key, format, **options)
+            return OriginalAnimation(Animation(picture, self._max_pixels), key, format, **options)
         return OriginalFile(picture, key, format, **options)

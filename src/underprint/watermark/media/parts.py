@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from underprint.errors import PictureError
 from underprint.pictures import MAX_PIXELS, PictureFile, Raster, Source, read
+from underprint.pictures.catalogue import ANIMATED
 from underprint.pictures.files import read_cheaply, with_caveat
 from underprint.pictures.picture_file import VIDEO
 from underprint.watermark.media.kinds import kind_of_file, on_disk
@@ -84,7 +85,7 @@ class _Splitter:
             still = replace(picture, losses=[loss for loss in picture.losses if loss != VIDEO])
             yield from (replace(part, share=2 * part.share) for part in self._of_picture(still))
             yield from self._within(lambda: video_in(picture.data), Place("its video"), 2)
-        elif not picture.has_more or picture.damaged or picture.format in ("JPEG", "HEIC"):
+        elif not picture.has_more or picture.damaged or picture.format not in ("TIFF", *ANIMATED):
             yield Part(with_caveat(picture), file=picture.data)
         elif picture.format == "TIFF":
             from underprint.pictures.pages import TiffPages
