@@ -17,7 +17,8 @@ from underprint.cli import main
 
 ROOT = Path(__file__).parents[1]
 POSTGRES_VARIABLE = "UNDERPRINT_TEST_POSTGRES"
-BEYOND_CI = re.compile("GPU|CUDA|right to mount")
+BEYOND_CI = re.compile("GPU|CUDA|right to mount|kernel has no")
+MAX_WORKERS = 8  # each loads PyTorch, and many tests start processes of their own
 
 # On a busy machine, PyTorch's threads would spin while they wait for each other, and slow the tests down.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
@@ -27,8 +28,27 @@ def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail if a test is skipped for want of software")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config):
+    """Shares whole files among the cores, unless `-n` is given or there is only one file.
+
+    This is not in `addopts`, since `underprint bench gpu` runs tests on machines that may lack xdist.
+    """
+    is_one_file = len({argument.split("::")[0] for argument in config.args}) == 1 and ".py" in config.args[0]
+    if config.getoption("numprocesses", 0) is None and not is_one_file and not is_worker(config):
+        config.option.numprocesses, config.option.maxprocesses = "auto", MAX_WORKERS
+    if config.getoption("numprocesses", 0):
+        if config.option.dist == "no":
+            config.option.dist = "loadfile"
+        os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+
+
+def is_worker(config):
+    return hasattr(config, "workerinput")
+
+
 def pytest_sessionfinish(session):
-    if session.config.getoption("--no-skips"):
+    if session.config.getoption("--no-skips") and not is_worker(session.config):
         reporter = session.config.pluginmanager.get_plugin("terminalreporter")
         for report in reporter.stats.get("skipped", []):
             if not BEYOND_CI.search(reason := report.longrepr[2]):

@@ -40,11 +40,3 @@ def stored_key():
 def key(stored_key):
     pytest.importorskip("torch")
     return stored_key
-
-
-@pytest.fixture(scope="session")
-def photos(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("photos")
-    for seed in range(200):
-        cv2.imwrite(str(folder / f"{seed}.bmp"), dead_leaves(1000 + seed, 64, 64))
-    return folder
