@@ -1,4 +1,4 @@
-"""From errors to answers. Each is `{"detail": "one line"}`, and none repeats what a field held."""
+"""From errors to answers. Each has one line of `detail`, and none repeats what a field held."""
 
 from __future__ import annotations
 
@@ -21,7 +21,9 @@ _log = logging.getLogger(__name__)
 def install(app: FastAPI) -> None:
     @app.exception_handler(UnderprintError)
     async def library_refused(request: Request, error: UnderprintError) -> JSONResponse:
-        return _answer(_STATUSES.get(type(error)) or _invalid_status(request), str(error))
+        # The parts let a client, such as the page, give the fix in its own words.
+        parts = {"cause": error.args[0], "hint": error.hint} if error.hint else {}
+        return _answer(_STATUSES.get(type(error)) or _invalid_status(request), str(error), **parts)
 
     @app.exception_handler(RequestValidationError)
     async def malformed(request: Request, error: RequestValidationError) -> JSONResponse:
@@ -50,5 +52,5 @@ def _invalid_status(request: Request) -> int:
     return getattr(request.state, "invalid_status", 422)
 
 
-def _answer(status: int, cause: str) -> JSONResponse:
-    return JSONResponse({"detail": storable(cause)}, status)
+def _answer(status: int, detail: str, **parts: str) -> JSONResponse:
+    return JSONResponse({name: storable(text) for name, text in ({"detail": detail} | parts).items()}, status)

@@ -18,6 +18,7 @@ from underprint.service.routes.shared import (
     attachment,
     describes_file,
     file_answer,
+    key_in_use,
     name_of,
     own_keys,
     refuse_repeats,
@@ -37,7 +38,7 @@ class HideForm(Fields):
         json_schema_extra={"enum": list(METHODS)},
     )
     format: str = Field("PNG", description=f"The container's: {', '.join(LOSSLESS_FORMATS + LOSSY_FORMATS)}.")
-    key: Fingerprint | None = Field(None, description="By default your newest.")
+    key: Fingerprint | None = Field(None, description="By default your newest that is not retired.")
     exact: bool = Field(False, description="Hide a picture byte for byte too, with its metadata.")
     allow_loss: bool = Field(False, description="Go on if frames, HDR or a C2PA signature would be lost.")
 
@@ -66,8 +67,8 @@ async def hide(form: Annotated[HideForm, File()], caller: Caller, service: Runni
         await service.workers.check_pixels(form.secret)
     job = partial(
         hide_bytes,
-        key=(await own_keys(service, caller, form.key))[0].key,
-        secret_name=form.secret.filename or "",
+        key=await key_in_use(service, caller, form.key),
+        secret_name=name_of(form.secret).name if form.secret.filename else "",
         method=form.method,
         format=form.format,
         exact=form.exact,

@@ -71,7 +71,7 @@ def describe_owner(caller: Caller, service: Running) -> OwnerEntry:
 def add_key(new: NewKey, caller: Caller, service: Running) -> KeyEntry:
     """Make a key, or bring your own."""
     if new.key is not None and new.key.startswith("underprint1-trained-"):
-        raise KeyFileError("trained keys cannot be hosted; use an instant key, from 'underprint keygen'")
+        raise KeyFileError("trained keys cannot be hosted; add a new key, or bring an instant one")
     key = Key.generate() if new.key is None else Key.from_text(new.key, passphrase=new.passphrase or None)
     return KeyEntry.of(service.host.vault.add(caller.owner, key, new.label))
 
