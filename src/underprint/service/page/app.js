@@ -1,71 +1,119 @@
-// Signing in, and moving between the page's views.
+// The frame around the screens, signing in, and moving from one screen to another.
 
-import { Refusal, session } from "./api.js";
-import "./check.js";
-import { $, onSubmit, report, sentence } from "./dom.js";
-import * as edits from "./edits.js";
-import "./hiding.js";
-import * as keys from "./keys.js";
-import * as ledger from "./ledger.js";
-import "./mark.js";
+import { refreshOwner, signIn, signOut, storedToken } from "./api.js";
+import { Check } from "./check.js";
+import { Field, submitting } from "./controls.js";
+import { Dialog, confirmFirst } from "./dialog.js";
+import { Edits } from "./edits.js";
+import { Hide } from "./hide.js";
+import { Keys } from "./keys.js";
+import { Ledger } from "./ledger.js";
+import { Mark } from "./mark.js";
+import { Heading, Problem, TaskOutcome, Trouble } from "./outcomes.js";
+import { Reveal } from "./reveal.js";
+import { drawWith, html, redraw, state } from "./state.js";
+import { Slot } from "./tasks.js";
+import { render } from "./vendor-preact.js";
 
-const REFRESHERS = { edits: edits.refresh, keys: keys.refresh, ledger: ledger.refresh };
+const TOKEN_CHECK_MS = 20_000;
+const FOR_OWNERS = {
+  mark: ["Mark", Mark],
+  check: ["Check", Check],
+  edits: ["Try edits", Edits],
+  hide: ["Hide", Hide],
+  reveal: ["Reveal", Reveal],
+  ledger: ["Ledger", Ledger],
+  keys: ["Keys", Keys],
+};
+const FOR_VISITORS = { check: ["Check", Check], "sign-in": ["Sign in", SignIn] };
 
-const complain = (error) => ($("#page-problem").textContent = sentence(error.message));
+const hasUnsavedWork = () => state.session.screens.some((screen) => screen.hasUnsavedWork);
 
-async function signIn(token) {
-  session.begin(token);
-  try {
-    $("#owner-name").textContent = (await keys.loadOwner()).name;
-  } catch (error) {
-    if (error instanceof Refusal) session.end();
-    throw error;
-  }
-  document.body.classList.add("signed-in");
+class SigningIn {
+  token = "";
+  attempt = new Slot();
 }
 
-function showView({ focus }) {
-  const signedIn = document.body.classList.contains("signed-in");
-  const links = [...document.querySelectorAll(signedIn ? "nav a:not(.visitor)" : "nav a:not(.owner)")];
-  const chosen = links.find((link) => link.hash === location.hash) ?? links[0];
-  const name = chosen.hash.slice(1);
-  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link === chosen ? "page" : null;
-  for (const view of document.querySelectorAll("section")) view.hidden = view.id !== `${name}-view`;
-  document.title = `${chosen.textContent} \u00b7 Underprint`;
-  if (focus) $(`#${name}-view h1`).focus({ preventScroll: true });
-  REFRESHERS[name]?.().catch(complain);
+function SignIn() {
+  const screen = state.session.screen(SigningIn);
+  const token = screen.token.trim();
+  const submit = () =>
+    screen.attempt.start([token], async (signal) => {
+      await signIn(token, signal);
+      location.hash = "mark";
+    });
+  return html`
+    <div class="narrow">
+      <${Heading} title="Sign in">Paste the token that the host's operator gave you. The operator makes one
+        with <code>underprint tokens new</code>.<//>
+      ${state.whySignedOut && !screen.attempt.task && html`<div role="alert"><${Problem}
+        error=${{ message: state.whySignedOut }} /></div>`}
+      <form class="card" onSubmit=${submitting(submit)}>
+        <${Field} of=${screen} name="token" label="Token" type="password" required />
+        <button class="primary">Sign in</button>
+      </form>
+      <${TaskOutcome} task=${screen.attempt.of([token])} />
+    </div>`;
+}
+
+function leave() {
+  if (!hasUnsavedWork()) return signOut();
+  const body = () => html`<p>Some marked copies have not been downloaded.</p>`;
+  confirmFirst({ title: "Sign out?", body, yes: "Sign out", action: () => signOut() });
+}
+
+let shown;
+
+function draw() {
+  const { session } = state;
+  const screens = session.token ? FOR_OWNERS : FOR_VISITORS;
+  const name = Object.keys(screens).find((name) => location.hash === `#${name}`) ?? Object.keys(screens)[0];
+  const [title, Screen] = screens[name];
+  const hasMoved = shown && shown !== Screen;
+  if (hasMoved) for (const screen of session.screens) screen.enter?.();
+  const link = ([each, [words]]) =>
+    html`<a key=${each} href="#${each}" aria-current=${each === name ? "page" : undefined}>${words}</a>`;
+  render(
+    html`
+    <header class=${session.token ? "signed-in" : ""}>
+      <p class="brand"><img src="icon.svg" alt="" width="28" height="28" />Underprint</p>
+      <nav aria-label="Tasks">${Object.entries(screens).map(link)}</nav>
+      ${session.token && html`<p class="account"><bdi>${session.owner.name}</bdi><button class="quiet"
+        onClick=${leave}>Sign out</button></p>`}
+    </header>
+    <main key=${session}><${Trouble} /><${Screen} /><${Dialog} /></main>`,
+    document.getElementById("page"),
+  );
+  document.title = `${title} \u00b7 Underprint`;
+  shown = Screen;
+  if (hasMoved) {
+    scrollTo(0, 0);
+    document.querySelector("h1").focus({ preventScroll: true });
+  }
 }
 
 /** A link's token comes in the fragment, which browsers never send, and is wiped from the address at once. */
 function tokenInLink() {
   const token = new URLSearchParams(location.hash.slice(1)).get("token");
-  if (token) history.replaceState(null, "", location.pathname);
+  if (token) history.replaceState(null, "", location.pathname + location.search);
   return token;
 }
 
+const signInWith = (token) => signIn(token, state.session.ended).catch((error) => signOut(error.message));
+
 addEventListener("hashchange", () => {
   const token = tokenInLink();
-  if (token) {
-    session.begin(token);
-    return location.reload();
-  }
-  $("#page-problem").textContent = "";
-  showView({ focus: true });
+  if (token) signInWith(token);
+  else refreshOwner();
+  redraw();
 });
+addEventListener("beforeunload", (event) => hasUnsavedWork() && event.preventDefault());
 
-onSubmit($("#sign-in-form"), () =>
-  report($("#sign-in-outcome"), async () => {
-    await signIn($("#sign-in-form").elements.token.value.trim());
-    $("#sign-in-form").reset();
-    location.hash = "mark";
-  }),
-);
+// A token can be revoked from elsewhere, and names must not stay on the screen then.
+const checkToken = () => document.hidden || refreshOwner();
+for (const name of ["focus", "online", "visibilitychange"]) addEventListener(name, checkToken);
+setInterval(checkToken, TOKEN_CHECK_MS);
 
-$("#sign-out").addEventListener("click", () => {
-  session.end();
-  location.reload(); // which also forgets every picture and name on the page
-});
-
-const token = tokenInLink() ?? session.token;
-if (token) await signIn(token).catch(complain);
-showView({ focus: false });
+const token = tokenInLink() ?? storedToken();
+if (token) await signInWith(token);
+drawWith(draw);

@@ -1,68 +1,147 @@
-// Checking a picture: in full for an owner, and by verdict alone for the public.
+// Checking files: in full for an owner, and by verdict alone for the public.
 
-import { ask, formWith, session } from "./api.js";
-import { $, downloadLink, element, facts, quoted, report, showPicture, verdictCard } from "./dom.js";
-import { DropZone } from "./drop.js";
-import { recordSummary } from "./ledger.js";
-import { MAP_CAPTION, editsUndone, odds } from "./words.js";
+import { call, isFinal, json, upload } from "./api.js";
+import { save } from "./downloads.js";
+import { Drop } from "./drop.js";
+import { Finding, MarkedPictures, summaryOf } from "./findings.js";
+import { FileList, Heading, Outcome, Problem, Progress, TaskOutcome } from "./outcomes.js";
+import { Preview } from "./pictures.js";
+import { html, set, state } from "./state.js";
+import { Batch, Slot } from "./tasks.js";
+import { counted, explained, quoted } from "./words.js";
 
-const figure = $("#check-figure");
-const paragraph = (...words) => element("p", {}, ...words);
-const smallPrint = (...words) => element("p", { className: "faint" }, ...words);
+class Checking {
+  files = [];
+  batch = null;
+  preview = new Slot();
+  report = new Slot();
+  receipt = new Slot();
 
-new DropZone($("#check-drop"), (picture) => {
-  $("#check-outcome").replaceChildren();
-  figure.querySelector("img").alt = "The picture that is checked";
-  showPicture(figure, picture);
-  report($("#check-outcome"), async (isCurrent) => {
-    const key = new URLSearchParams(location.search).get("key");
-    const result = session.token
-      ? await ask("POST", "detect", formWith({ picture, map: true }))
-      : await ask("POST", "check", formWith({ picture, ...(key && { key }) }));
-    if (!isCurrent()) return;
-    if (result.map) await showPicture(figure, result.map, MAP_CAPTION);
-    const card = !result.found ? nothingFound() : session.token ? ownersVerdict(result) : publicVerdict(result);
-    if (result.caveat) card.append(paragraph(`Note that ${result.caveat}.`));
-    if (result.receipt) card.append(downloadLink("Download the signed receipt", new File([result.receipt], `${picture.name}.receipt`)));
-    return card;
-  });
-});
+  /** The file that was pressed, or else the first with a mark. */
+  get shown() {
+    const { shown, busy, jobs = [] } = this.batch ?? {};
+    return shown ?? jobs.find((job) => !busy && job.task.value?.found) ?? jobs[0];
+  }
 
-function nothingFound() {
-  const keys = session.token ? "your keys" : "the keys that are open to public checks";
-  return verdictCard(
-    "",
-    "No mark found",
-    paragraph(`This picture shows no sign of ${keys}.`),
-    smallPrint("That does not prove it was never marked: heavy edits can remove a mark."),
-  );
+  choose(files) {
+    this.batch?.cancel();
+    const jobs = files.map((chosen) => ({ ...chosen }));
+    set(this, { files, batch: state.session.token ? new Batch(jobs) : new Batch(jobs, 1) });
+    this.check();
+  }
+
+  check() {
+    const { batch } = this;
+    const [route, fields] = state.session.token
+      ? ["detect", { exhibit: true }]
+      : ["check", { key: new URLSearchParams(location.search).get("key") }];
+    batch.run(({ file }, signal) =>
+      batch.inTurn(signal, () => upload(route, { picture: file, ...fields }, signal).then(json)),
+    );
+  }
+
+  /** A verdict that rests on a record which has since changed is worked out again. */
+  forget(isGone) {
+    const isStale = ({ task }) => task.busy || task.value?.marks.some(({ trace }) => trace && isGone(trace.record));
+    const stale = this.batch?.jobs.filter(isStale) ?? [];
+    for (const job of stale) {
+      job.task.cancel();
+      job.task = null;
+    }
+    if (stale.length) this.check();
+  }
 }
 
-function publicVerdict({ owners }) {
-  const names = owners.flatMap((name) => [" and of ", element("strong", {}, quoted(name))]).slice(1);
-  return verdictCard(
-    "good",
-    "Mark found",
-    paragraph("This picture carries the mark of ", ...names, "."),
-    smallPrint("A false match happens less than once in a billion checks. A mark shows who marked a picture, not who made it."),
-  );
+export function Check() {
+  const screen = state.session.screen(Checking);
+  const { batch } = screen;
+  const isOwner = Boolean(state.session.token);
+  const isMany = batch?.jobs.length > 1;
+  const { shown } = screen;
+  const result = shown?.task.value;
+  const lead = isOwner
+    ? "Look for your marks, even in a picture that was cropped, turned or compressed."
+    : "Find out whether a picture carries the invisible mark of an owner on this host.";
+  const words = ({ task }) => (task.error ? "Not checked" : quoted(summaryOf(task.value).join("; ")));
+  return html`
+    <${Heading} title="Check for marks">${lead}<//>
+    <div class="bench">
+      <div class="inputs">
+        <${Drop} of=${screen} takes="folders" title="Drop files or a folder here"
+          onFiles=${(files) => screen.choose(files)}>
+          or choose ${isOwner ? "pictures, videos and documents" : "pictures"}. They are not kept.
+        <//>
+      </div>
+      <div class="side">
+        <${Outcome} of=${batch} busy=${batch?.busy}>
+          ${
+            !batch
+              ? html`<${Introduction} isOwner=${isOwner} />`
+              : batch.busy
+                ? html`<${Progress} batch=${batch} verb="Checked" />`
+                : isMany && html`<${Tally} screen=${screen} />`
+          }
+        <//>
+        <${Outcome} of=${isMany ? batch.shown : !batch?.busy && shown}>
+          ${shown?.task.error && html`<${Problem} error=${shown.task.error} about=${shown.path} />`}
+          ${result && html`<${Finding} job=${shown} slot=${screen.receipt} />`}
+          ${batch && !batch.busy && !isMany && html`<${CaseActions} screen=${screen} />`}
+        <//>
+      </div>
+      <div class="stage">
+        ${
+          result?.exhibit?.figures.length
+            ? html`<${MarkedPictures} job=${shown} slot=${screen.preview} />`
+            : shown &&
+              !shown.task.busy &&
+              html`<${Preview} file=${shown.file} slot=${screen.preview} label="The picture that was checked"
+                caption=${quoted(shown.path)} />`
+        }
+        ${isMany && html`<${FileList} jobs=${batch.jobs} of=${batch} shown=${shown} words=${words} />`}
+      </div>
+    </div>`;
 }
 
-function ownersVerdict({ log10_p, payload, geometry, trace }) {
-  const doubtful = trace && !["traced", "erased"].includes(trace.status);
-  return verdictCard(
-    doubtful ? "doubtful" : "good",
-    doubtful ? (trace.matches ? "Your mark is here, but names nobody" : "Your mark, on other content") : "Your mark is here",
-    paragraph(whoseCopy(trace, payload)),
-    trace && recordSummary(trace.record, doubtful ? "Recipient withheld" : undefined),
-    facts({ Payload: !trace && payload && quoted(payload), "It was": editsUndone(geometry) }),
-    smallPrint("The chance of evidence this strong in an unmarked picture is under ", odds(log10_p), ". That says nothing about who passed it on."),
-  );
+const Introduction = ({ isOwner }) => html`
+  <div class="card hint">
+    <h2>What you will learn</h2>
+    <p>${
+      isOwner
+        ? "Whether your mark is there, where it lies, and whose copy this is."
+        : "Whether a mark is there, and whose it is. Only owners who allow public checks are named."
+    }</p>
+    <p>A verdict comes with a signed receipt that anyone can verify offline.</p>
+  </div>`;
+
+function Tally({ screen }) {
+  const { jobs, done, failed } = screen.batch;
+  const found = done.filter((job) => job.task.value.found).length;
+  const summaries = done.flatMap((job) => summaryOf(job.task.value));
+  const groups = [...Map.groupBy(summaries, (words) => words)];
+  const rows = groups.map(([words, { length }]) => [words, length]).sort((first, second) => second[1] - first[1]);
+  if (failed.length) rows.push(["Not checked", failed.length]);
+  return html`
+    <div class="card">
+      <h2>Marks in ${found.toLocaleString()} of ${counted(jobs.length, "file")}</h2>
+      <ul class="rows tally">
+        ${rows.map(([words, count]) => html`<li>${quoted(words)} <strong>${count.toLocaleString()}</strong></li>`)}
+      </ul>
+      <${CaseActions} screen=${screen} />
+    </div>`;
 }
 
-function whoseCopy(trace, payload) {
-  if (trace?.matches && !["traced", "erased"].includes(trace.status)) return "A later copy may have been made from this one, so blame nobody.";
-  if (trace?.matches) return "It is this copy from your ledger:";
-  if (trace) return "It does not look like the picture that was recorded. The mark may have been moved, so blame nobody.";
-  return payload ? "It is not a copy from your ledger." : "It does not say which copy this is.";
+function CaseActions({ screen }) {
+  const { batch } = screen;
+  const exhibitOf = ({ path, task }) => ({ ...(task.value?.exhibit ?? { error: explained(task.error) }), name: path });
+  const report = () =>
+    screen.report.start([batch], async (signal) => {
+      save((await call("POST", "report", { exhibits: batch.jobs.map(exhibitOf) }, signal)).blob, "case report.html");
+    });
+  const mayPass = ({ task }) => !isFinal(task.error);
+  const again = `Try ${counted(batch.failed.length, "file")} again`;
+  return html`
+    ${state.session.token && batch.done.length > 0 && html`<button class="primary" onClick=${report}>Download the case
+      report</button>`}
+    ${batch.failed.some(mayPass) && html`<button onClick=${() => screen.check()}>${again}</button>`}
+    <${TaskOutcome} task=${screen.report.of([batch])} />`;
 }
