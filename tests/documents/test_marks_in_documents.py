@@ -95,6 +95,9 @@ def test_what_cannot_be_marked_is_refused_or_told(make, pdf, photo, key, tmp_pat
         up.mark(make.saved(pdf), key)
     with pytest.raises(up.PictureError, match="only a PDF"):
         up.mark(make.zip({"a.jpg": make.file(photo)}), key)
+    for name, words in (("a.docx", "only a PDF"), ("a.pdf", "a picture cannot be written as PDF")):
+        with pytest.raises(up.PictureError, match=words):
+            up.mark_file(make.file(photo), tmp_path / name, key)
     make.page(pdf, (make.image(pdf, np.full((64, 64, 3), 128, np.uint8), jpeg=True), 0, 0, 64, 64))
     with pytest.raises(up.CapacityError, match="none of the PDF's pictures"):
         up.mark(make.saved(pdf), key, fresh=True)

@@ -80,14 +80,20 @@ def format_of(start: bytes) -> str | None:
 def format_for(path: StrPath) -> str:
     """The name of the format that a file name's extension asks for."""
     extension = Path(path).suffix.lower()
-    if kind_named(Path(path)) != "picture":
+    if (named := kind_named(Path(path))) != "picture":
         for name, extensions in _other_formats().items():
             if extension in extensions:
                 return name
+    if named == "document":
+        raise unmarkable_document()
     try:
         return pictures.format_for(path)
     except PictureError as error:
         raise PictureError(f"{error}, or for a video or a PDF its own") from None
+
+
+def unmarkable_document() -> PictureError:
+    return PictureError("of all documents only a PDF can be marked; export it as one, or mark its pictures first")
 
 
 def extensions_of(format: str) -> tuple[str, ...]:

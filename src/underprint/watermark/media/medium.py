@@ -15,7 +15,7 @@ from underprint.pictures import MAX_PIXELS, PictureFile, Source, format_for_copy
 from underprint.pictures.catalogue import ANIMATED
 from underprint.pictures.picture_file import VIDEO
 from underprint.watermark.media.copies import FileOptions, Original
-from underprint.watermark.media.kinds import format_of, kind_of_file, naming, start_of
+from underprint.watermark.media.kinds import format_of, kind_named, kind_of_file, naming, start_of, unmarkable_document
 from underprint.watermark.media.picture import OriginalFile
 
 
@@ -53,9 +53,7 @@ class Medium:
         with naming(source):
             own = format_of(start_of(source))
             if own is None:
-                raise PictureError(
-                    "of all documents only a PDF can be marked; export it as one, or mark its pictures first"
-                )
+                raise unmarkable_document()
             if format and (is_format(format) or (format == "PDF") != (own == "PDF")):
                 raise PictureError(f"a {'PDF' if own == 'PDF' else 'video'} cannot be written as {format}")
             if own != "PDF":
@@ -70,6 +68,8 @@ class Medium:
 
     def _picture(self, picture: PictureFile, key: Key, format: str, options: FileOptions) -> Original:
         """What `format` cannot hold of a file's frames, pages or video is a loss, as any other is."""
+        if not is_format(format) and kind_named(Path(f"a.{format}")) in ("video", "document"):
+            raise PictureError(f"a picture cannot be written as {format}")
         if VIDEO in picture.losses and format == "JPEG":
             from underprint.watermark.media.motion_photo import OriginalMotionPhoto
 
