@@ -181,6 +181,7 @@ def test_other_files_go_along_but_no_unmarked_picture_or_secret_does(mark, under
         "escaped.json": json.dumps({"preview": encoded}).replace("/", "\\/").encode(),
         "logo.svg": b"<svg xmlns='http://www.w3.org/2000/svg'/>",
         "spare.txt": Path("me.key").read_text().encode("utf-16"),
+        "signer.pem": b"-----BEGIN EC PRIVATE KEY-----\nMHcCAQEE\n-----END EC PRIVATE KEY-----\n",
         "people.csv": b"name\nAnn\nBo\n",
         "plan.txt": b"Ann gets it on Monday, and Bo on Friday.",
         "a.xmp": sidecar.format(f"<xmp:Thumbnails>{encoded}</xmp:Thumbnails>").encode(),

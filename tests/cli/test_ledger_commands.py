@@ -97,6 +97,17 @@ def test_force_never_replaces_a_ledger(underprint):
     assert underprint("ledger list --ledger l.db").code == 0
 
 
+@pytest.mark.parametrize("kind", ["", "RSA ", "EC ", "ENCRYPTED "])
+def test_a_certificates_private_key_is_never_echoed_or_replaced(underprint, kind):
+    pem = f"-----BEGIN {kind}PRIVATE KEY-----\nhunter2\n-----END {kind}PRIVATE KEY-----\n"
+    run = underprint("sign photo.jpg -o a.jpg --certificate chain.pem", pem)
+    assert run.code == 2 and "a key itself" in run.err and "hunter2" not in run.err
+
+    Path("signer.pem").write_text(pem)
+    assert "never replaced" in underprint("detect photo.jpg --report signer.pem --force").err
+    assert Path("signer.pem").read_text() == pem
+
+
 def test_two_laptops_merge_and_a_mistake_is_deleted(underprint):
     (mine,) = underprint("mark photo.jpg -o a.jpg --to Zoë --ledger mine.db --json").records
     underprint("mark photo.jpg -o b.jpg --to Zoë --ledger yours.db")

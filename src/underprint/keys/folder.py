@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from underprint.errors import KeyFileError
-from underprint.keys.line import looks_like_key
+from underprint.keys.line import holds_line
 
 _EXTENSIONS = (".key", ".trained")
 _START_BYTES = 4096
@@ -33,6 +33,4 @@ def _is_key_file(path: Path) -> bool:
     with path.open("rb") as file:
         start = file.read(_START_BYTES)
     text = start.replace(b"\0", b"").decode("ascii", "ignore")  # UTF-16 too
-    return (
-        (is_named_so and not start.startswith(_FOREIGN_STARTS)) or bool(_KEY_START.match(text)) or looks_like_key(text)
-    )
+    return (is_named_so and not start.startswith(_FOREIGN_STARTS)) or bool(_KEY_START.match(text)) or holds_line(text)

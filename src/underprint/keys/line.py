@@ -19,6 +19,7 @@ _NONCE = bytes(12)
 
 _LINE = re.compile(r"(?P<header>underprint(?P<version>\d+)-(?P<kind>[a-z]+)(?P<locked>-locked)?)-(?P<body>[a-z2-7]+)")
 _PART_OF_A_LINE = re.compile(r"underprint\d+-[a-z-]+-[a-z2-7]{20}|\b[a-z2-7]{52}-[a-z2-7]{8}\b", re.IGNORECASE)
+_PEM_PRIVATE_KEY = re.compile(r"PRIVATE\s*KEY-----")
 
 
 class PassphraseNeededError(KeyFileError):
@@ -52,7 +53,12 @@ def parse_line(text: str, passphrase: str | None = None) -> tuple[str, bytes]:
 
 
 def looks_like_key(text: str) -> bool:
-    """Whether `text` holds a key's line, or enough of one that it must not be shown."""
+    """Whether `text` must not be shown, since it holds one of our keys or a certificate's private key."""
+    return holds_line(text) or _PEM_PRIVATE_KEY.search(text) is not None
+
+
+def holds_line(text: str) -> bool:
+    """Whether `text` holds a key's line, or a good part of one."""
     return _PART_OF_A_LINE.search(text) is not None
 
 
