@@ -1,4 +1,4 @@
-"""A page on another origin cannot use a local server. test_page.py tries the same from a real browser."""
+"""A page on another origin cannot use a local server. page/test_accounts.py tries the same from a real browser."""
 
 import pytest
 

@@ -37,9 +37,14 @@ _BEARER = HTTPBearer(auto_error=False, scheme_name="token", description="From `u
 
 
 class Problem(BaseModel):
-    """One line that names the cause and, where there is one, the fix."""
+    """One line that names the cause and, where there is one, the fix.
+
+    The two may also be given apart, as `cause` and `hint`. A hint names fields in braces.
+    """
 
     detail: str
+    cause: str | None = None
+    hint: str | None = None
 
 
 class Gate:

@@ -119,7 +119,9 @@ async def check(form: Annotated[CheckForm, File()], service: Running) -> Checked
     if not tried:
         raise HTTPException(404, f"no {'such ' if form.key else ''}key is open to public checks on this host")
     if len(tried) > MAX_KEYS:
-        raise OptionError("this host has too many public keys to try them all; name one by its fingerprint")
+        raise OptionError(
+            "this host has too many public keys to try them all", hint="name one by its fingerprint, with {key}"
+        )
     keys = [hosted.key for hosted in tried]
     # The caller cannot choose alpha: varying it would measure the score.
     job = partial(jobs.keys_found, keys=keys, alpha=ALPHA)
