@@ -23,6 +23,7 @@ from .watermark.api import mark_many as mark_many
 from .watermark.dispute import dispute as dispute
 from .watermark.evidence_map import mark_map as mark_map
 from .watermark.files import mark_file as mark_file
+from .watermark.media.searching import PartialSearchWarning as PartialSearchWarning
 from .watermark.results import Detection as Detection
 from .watermark.results import Geometry as Geometry
 from .watermark.results import Place as Place
