@@ -10,18 +10,20 @@ import numpy as np
 from underprint.pictures import Pixels
 
 _LINES, _SEGMENTS = 14, 150  # in each direction
-_SHORTEST, _TOLERANCE = 10, 1.5  # pixels
+_TOLERANCE = 1.5  # pixels
 
 
-def quadrilaterals(grey: Pixels, smallest: float, count: int, least_drawn: float = 0) -> Pixels:
+def quadrilaterals(
+    grey: Pixels, smallest: float, count: int, *, least_drawn: float = 0, shortest: float = 10
+) -> Pixels:
     """Up to `count` x 4 x 2 corners, clockwise from the top left, with the best drawn outlines first.
 
-    Each side is longer than `smallest`, and lines run along at least `least_drawn` of an average side.
+    Each side is longer than `smallest`, and lines longer than `shortest` run along at least `least_drawn` of an average side.
     """
     found = cv2.createLineSegmentDetector().detect(grey)[0]
     segments = np.empty((0, 2, 2)) if found is None else found.reshape(-1, 2, 2)
-    level, level_drawn = _lines(segments, grey.shape[1])
-    upright, upright_drawn = _lines(segments[..., ::-1], grey.shape[0])
+    level, level_drawn = _lines(segments, grey.shape[1], shortest)
+    upright, upright_drawn = _lines(segments[..., ::-1], grey.shape[0], shortest)
     if min(len(level), len(upright)) < 2:
         return np.empty((0, 4, 2))
 
@@ -43,13 +45,13 @@ def quadrilaterals(grey: Pixels, smallest: float, count: int, least_drawn: float
     return best
 
 
-def _lines(segments: Pixels, width: int) -> tuple[Pixels, Pixels]:
+def _lines(segments: Pixels, width: int, shortest: float) -> tuple[Pixels, Pixels]:
     """The best drawn lines within 45 degrees of level, from the top down.
 
     Returns their slopes and intercepts, and how much of each is drawn to the left of each column.
     """
     run, rise = np.abs(segments[:, 1] - segments[:, 0]).T
-    kept = np.flatnonzero((run > rise) & (run > _SHORTEST))
+    kept = np.flatnonzero((run > rise) & (run > shortest))
     segments, lines = segments[kept[np.argsort(-run[kept])[:_SEGMENTS]]], []
     while len(segments):
         slope, intercept = _fit(segments[0])
@@ -65,7 +67,11 @@ def _lines(segments: Pixels, width: int) -> tuple[Pixels, Pixels]:
 
 
 def _fit(points: Pixels) -> Pixels:
-    return np.polyfit(points[:, 0], points[:, 1], 1)
+    """The least-squares slope and intercept."""
+    middle = points.mean(0, dtype=float)
+    x, y = (points - middle).T
+    slope = x @ y / (x @ x)
+    return np.array([slope, middle[1] - slope * middle[0]])
 
 
 def _share_drawn(drawn: Pixels, line: Pixels, start: Pixels, end: Pixels) -> Pixels:

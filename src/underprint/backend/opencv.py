@@ -80,6 +80,14 @@ class OpenCVBackend(Backend):
             np.fft.ifft(spectrum, axis=-2, norm="ortho", out=spectrum)[..., rows, :], size[1], norm="ortho"
         )
 
+    def tanh(self, planes: Array) -> Array:
+        # Without AVX-512, NumPy's own takes four times as long.
+        result = _each(planes + planes, cv2.exp)
+        result += 1
+        np.divide(-2, result, out=result)
+        result += 1
+        return result
+
     def rms(self, planes: Array) -> Array:
         norms = _each(planes, lambda plane: np.float32(cv2.norm(plane)))
         return (norms * np.float32((planes.shape[-2] * planes.shape[-1]) ** -0.5) + np.float32(1e-9))[..., None, None]

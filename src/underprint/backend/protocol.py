@@ -79,6 +79,10 @@ class Backend(ABC):
         """Some `rows` of the inverse of `spectrum`, which this may overwrite."""
 
     @abstractmethod
+    def tanh(self, planes: Array) -> Array:
+        """The hyperbolic tangent of each sample."""
+
+    @abstractmethod
     def rms(self, planes: Array) -> Array:
         """Each plane's root mean square, plus a trace so that it can divide; the shape is (..., 1, 1)."""
 

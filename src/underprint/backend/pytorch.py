@@ -85,6 +85,9 @@ class TorchBackend(Backend):
     def planes(self, spectrum: Array, size: Size, rows: slice | Array) -> Array:
         return torch.fft.irfft2(spectrum, size, norm="ortho")[..., rows, :]
 
+    def tanh(self, planes: Array) -> Array:
+        return torch.tanh(planes)
+
     def rms(self, planes: Array) -> Array:
         return (planes.square().mean((-2, -1), keepdim=True) + 1e-18).sqrt()
 

@@ -12,6 +12,7 @@ from underprint.pictures import Pixels, Raster, quantised, white_level
 
 _STRIP_SAMPLES = 1 << 18  # full-size work goes strip by strip, to stay in the cache and to hold little memory
 _SAMPLE_PIXELS = 40_000
+_ENLARGED = 1.2  # more than resizing can add to a change's root mean square
 
 
 def luma(raster: Raster, least_side: float, backdrop: float = 1) -> Pixels:
@@ -56,12 +57,17 @@ class Painter:
         self._colour = raster.colour
         level = np.float32(white_level(raster.colour.dtype) / 255)
         self._change = backend_for(change).resize(change * level, raster.colour.shape[:2])
+        self._rms = float(backend_for(change).rms(change)[0, 0])
         if raster.alpha is not None:
             self._change[raster.alpha == 0] = 0
 
     def with_gain(self, gain: float, least_psnr: float) -> Pixels:
         """The picture with `gain` times the change, or with less if that would fall below `least_psnr`."""
         painted = _added(self._colour, self._change, gain)
+        if abs(gain) * self._rms * _ENLARGED + 0.5 < rms_at(
+            least_psnr
+        ):  # safe however it rounds, so no need to measure
+            return painted
         while (shortfall := least_psnr - psnr_between(self._colour, painted)) > 0:
             gain *= math.pow(10, -(shortfall + 0.02) / 20)
             painted = _added(self._colour, self._change, gain)
@@ -82,13 +88,16 @@ def _added(colour: Pixels, change: Pixels, gain: float) -> Pixels:
     height, width, channels = colour.shape
     result = np.empty(colour.shape, colour.dtype)
     rows = max(1, _STRIP_SAMPLES // (width * channels))
+    middle = np.full((min(rows, height), width), 128, np.uint8)
     for top in range(0, height, rows):
         strip = slice(top, top + rows)
         if colour.dtype == np.uint8:
             # OpenCV is fastest within one type, so the step travels as bytes about 128.
             step = cv2.convertScaleAbs(change[strip], alpha=gain, beta=128)
-            step = cv2.cvtColor(step, cv2.COLOR_GRAY2RGB) if channels == 3 else step
-            result[strip] = cv2.addWeighted(colour[strip], 1, step, 1, -128).reshape(-1, width, channels)
+            up, down = (cv2.subtract(*pair) for pair in ((step, middle[: len(step)]), (middle[: len(step)], step)))
+            if channels == 3:
+                up, down = (cv2.cvtColor(part, cv2.COLOR_GRAY2RGB) for part in (up, down))
+            cv2.subtract(cv2.add(colour[strip], up), down, result[strip])
         else:
             result[strip] = quantised(colour[strip] + change[strip, :, None] * np.float32(gain), colour.dtype)
     return result

@@ -13,7 +13,7 @@ from underprint.watermark.instant.format.anchor import VISIBLE, Shapes
 from underprint.watermark.instant.format.bands import SIGNATURE, Floats
 from underprint.watermark.instant.format.fields import Filters
 from underprint.watermark.instant.format.layers import Activations
-from underprint.watermark.instant.format.texture import Texture, View
+from underprint.watermark.instant.format.texture import Texture, View, room_for
 from underprint.watermark.instant.frames import Box, Frame, Matrix
 
 _LAG_REACH = SIGNATURE.reach + 5  # room for `Look.adjusted`
@@ -62,7 +62,8 @@ class Look:
 
     @functools.cached_property
     def hidden(self) -> list[Array]:
-        return [self.texture.response(self._turned(taps)) for taps in self.filters.hidden]
+        ops, size = backend_for(self.patch.plane), room_for(self.patch.frame.size, SIGNATURE.reach)
+        return [ops.response(ops.array(self._turned(taps)), size) for taps in self.filters.hidden]
 
     @functools.cached_property
     def anchor(self) -> Array:

@@ -34,5 +34,5 @@ class Shapes:
         product = ops.resize(self.gate, self._half)
         for taps in filters:
             filtered = ops.correlate(self.coarse, taps) * (_SHARPNESS / self.contrast)
-            product = product * ops.xp.tanh(ops.resize(filtered, self._half))
+            product = product * ops.tanh(ops.resize(filtered, self._half))
         return ops.bilinear(product, self._padded)[..., : self._shape[0], : self._shape[1]]

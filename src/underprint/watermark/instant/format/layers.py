@@ -17,7 +17,7 @@ class Activations:
         self.texture, self._anchor, self._hidden = texture, anchor, hidden
         filtered = [texture.filtered(response) for response in hidden]
         self._gains = [_SATURATION / ops.rms(plane) for plane in filtered]
-        self._units = [ops.xp.tanh(plane * gain) for plane, gain in zip(filtered, self._gains, strict=True)]
+        self._units = [ops.tanh(plane * gain) for plane, gain in zip(filtered, self._gains, strict=True)]
         self.gated = self._units[0] * self._units[1] * anchor
         self._gated_spectrum = texture.forward(self.gated)
 

@@ -31,7 +31,7 @@ _USUAL_PSNR = 44.0  # what visibility comes to on photos; the steps need a stren
 _DARK_WEIGHT = 0.8  # of the change that suits a dark page, beside the one for white
 # A strong mark's layers, against what goes unseen of each alone; together they keep SSIMULACRA 2 above 80. A large
 # picture's fine layer has evidence to spare, and in the coarsest tier the two layers are one and simply add up.
-_FINE_WEIGHTS, _COARSE_WEIGHTS = (0.55, 0.9, 0.95, 0.5, 0.5), (0.9, 0.9, 0.9, 1.25, 1.35)
+_FINE_WEIGHTS, _COARSE_WEIGHTS = (0.55, 0.9, 0.95, 0.55, 0.55), (0.9, 0.9, 0.9, 1.07, 1.15)
 _COARSE_PILOT = 0.4  # of the usual share, since thumbnails and regenerated pictures mostly keep their geometry
 _RETRY_STEPS = 6
 _RETRY_GAINS = (1.0, 1.4, 2.0, 3.0)
@@ -120,7 +120,7 @@ class InstantEmbedder:
 
     @functools.cached_property
     def _layers(self) -> Layers:
-        raster, lumas = self._picture.raster, [self._picture.pyramid.luma]
+        raster, lumas = self._picture.raster, [self._picture.pyramid.unedited.plane]
         # A see-through picture has other shapes on a dark page than on white, and its mark must suit both.
         if raster.alpha is not None and raster.alpha.min() < white_level(raster.alpha.dtype):
             lumas.append(Pyramid.of(raster, backdrop=0).luma)

@@ -37,7 +37,7 @@ class Visibility:
 
     def limited(self, change: Array) -> Array:
         """`change`, in grey levels, with the peaks that would show rounded off."""
-        return self._ops.xp.tanh(change / self._peak) * self._peak
+        return self._ops.tanh(change / self._peak) * self._peak
 
     def invisible(self, change: Array) -> Array:
         """As much of `change`, whose root mean square is one, as a viewer does not notice; in grey levels."""

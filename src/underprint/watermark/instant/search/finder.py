@@ -51,7 +51,9 @@ class Finder:
     def matches(self) -> Iterator[Match]:
         """As `Network.matches`. What could not be read comes last, since a later find may account for it."""
         for pyramid, log_weight in self._starts():
-            for guess, share in Plan(pyramid, self._follower).guesses(self._search.scope, log_weight):
+            for guess, share in Plan(pyramid, self._follower, keys=self._search.keys).guesses(
+                self._search.scope, log_weight
+            ):
                 if not self._inside_a_mark(guess.outline):
                     yield from self._tried(guess, share)
                 if sum(covered_share(pyramid.frame.outline, outline) for _, outline in self._found) > _FILLED:

@@ -49,7 +49,8 @@ class Follower:
         """The whole picture under a peak, in each view."""
         if frame := Frame.covering(peak.level.frame.matrix @ self._affine(peak), pyramid.frame.outline):
             patch = pyramid.patch(frame)
-            yield from either_way(Look(patch, self.filters, view) for view in views)
+            look = Look(patch, self.filters, ON_PAGE)
+            yield from either_way(map(look.in_view, views))
 
     def from_whole(self, pyramid: Pyramid, peak: Peak) -> Iterator[Look]:
         """All that can be made of a sure peak in the whole picture."""

@@ -19,8 +19,8 @@ from underprint.watermark.instant.search.surveys import (
     ANGLES,
     HARMONICS,
     LOG_STEP,
-    RINGS,
     SHIFTS,
+    USED_RINGS,
     Level,
     Survey,
     angle_waves,
@@ -32,6 +32,7 @@ SAME_PEAK = 0.1  # maps that differ by less than this share are slopes of one pe
 
 # In the logarithm of the aspect: along any axis, and along the picture's own.
 _STRETCH_STEP, _MOST_STRETCH, _MOST_PLAIN_STRETCH = 0.125, 0.57, 0.625
+_USUAL_STRETCH = 0.3  # a camera at 45 degrees
 _MOST_PEAKS = 8
 # How unlikely each edit is taken to be, in nats, so that among faint peaks the everyday ones come first.
 _MILD_COST, _ODD_COST, _MIRROR_COST, _TURN_COST, _NEGATIVE_COST = 2.5, 5.0, 0.5, 2.0, 3.0
@@ -62,17 +63,18 @@ class Templates:
     """One pilot in log-polar form, under every stretch."""
 
     def __init__(self, pilot: Floats) -> None:
-        points, radii = (grid[SHIFTS:-SHIFTS] for grid in polar_grid())
+        points, radii = (grid[SHIFTS + USED_RINGS] for grid in polar_grid())
+        widths = np.gradient(USED_RINGS).astype(np.float32)[:, None]
         undone = np.linalg.inv(_stretches()[0]).transpose(0, 2, 1).astype(np.float32)
-        polar = sampled(pilot, points.reshape(-1, 2) @ undone).reshape(-1, RINGS, ANGLES) * radii
-        polar /= np.linalg.norm(polar, axis=(1, 2), keepdims=True)
-        parts = (angle_waves() @ polar.reshape(-1, ANGLES).T).reshape(HARMONICS, 2, -1, RINGS)
-        self._parts = np.ascontiguousarray(parts.transpose(0, 2, 1, 3)).reshape(HARMONICS, -1, RINGS)
+        polar = sampled(pilot, points.reshape(-1, 2) @ undone).reshape(-1, len(USED_RINGS), ANGLES) * radii
+        polar *= widths / np.sqrt((polar * polar * widths).sum((1, 2), keepdims=True))
+        parts = (angle_waves() @ polar.reshape(-1, ANGLES).T).reshape(HARMONICS, 2, -1, len(USED_RINGS))
+        self._parts = np.ascontiguousarray(parts.transpose(0, 2, 1, 3)).reshape(HARMONICS, -1, len(USED_RINGS))
 
-    def peaks(self, level: Level, survey: Survey, least: float, most_stretch: float = math.inf) -> list[Peak]:
+    def peaks(self, level: Level, survey: Survey, least: float, *, any_stretch: bool = False) -> list[Peak]:
         """The distinct peaks over `least`, of either sign: a pilot that was subtracted too far still shows the way."""
-        stretches, sizes, costs = _stretches()
-        count = int(np.searchsorted(sizes, most_stretch))
+        stretches, costs, usual = _stretches()
+        count = len(stretches) if any_stretch else usual
         surface = self._correlations(survey, count)
         spread = np.sqrt(np.square(surface[::5, :, ::2]).mean((0, 2)))
         flat, scales = surface.reshape(len(surface), -1), np.repeat(1 / (spread + 1e-20), ANGLES)
@@ -120,13 +122,15 @@ def distinct(peaks: Iterable[Peak], *, same_tile: bool = False) -> list[Peak]:
 
 
 @functools.cache
-def _stretches() -> tuple[Matrix, Matrix, Matrix]:
-    """Area-keeping stretches on a hexagonal grid, the mildest first, with their sizes and costs."""
+def _stretches() -> tuple[Matrix, Matrix, int]:
+    """Area-keeping stretches on a hexagonal grid, their costs, and how many at the start are the usual ones."""
     kept = hexagonal_grid(_STRETCH_STEP, _MOST_STRETCH) + [sign * _MOST_PLAIN_STRETCH + 0j for sign in (1, -1)]
+    usual = [point for point in kept if point.imag == 0 or abs(point) < _USUAL_STRETCH]
+    kept = usual + [point for point in kept if point not in usual]
     matrices = []
     for point in kept:
         axis = point / (abs(point) or 1)
         reflection = np.array([[axis.real, axis.imag], [axis.imag, -axis.real]])
         matrices.append(math.cosh(abs(point) / 2) * np.eye(2) + math.sinh(abs(point) / 2) * reflection)
     costs = [0 if point == 0 else _MILD_COST if point.imag == 0 or abs(point) < 0.13 else _ODD_COST for point in kept]
-    return np.array(matrices), np.abs(kept), np.array(costs)
+    return np.array(matrices), np.array(costs), len(usual)

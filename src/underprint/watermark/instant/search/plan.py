@@ -26,16 +26,16 @@ from underprint.watermark.instant.views import CLEAN, COMPRESSED, NOISY, ON_PAGE
 from underprint.watermark.options import Scope
 
 _USUAL_SIDE = WORKING_SIDES[2]
-_SIDES = tuple(_USUAL_SIDE * ZOOM_STEP**power for power in range(-3, 4))
-_QUICK_SIDES = _SIDES[1:5]  # from a crop to a tenth, to the largest tier
+# The working sides that are surveyed: from a crop to a tenth to a screenshot, or from a sliver to a crowded page.
+_QUICK_SIDES, _ALL_SIDES = (125, 800), (85, 2000)
 _MOST_ENLARGEMENT = 1.7  # beyond it, the picture has too few pixels to hold the mark's band
-_FAINTEST, _QUICK_FAINTEST, _FAINTEST_IN_TILE = 2.6, 3.9, 3.7  # pilot scores that are worth a look
+_FAINTEST, _QUICK_FAINTEST, _FAINTEST_IN_TILE = 2.6, 4.0, 3.7  # pilot scores that are worth a look
+_KEYS_COST = 3.0
 _SURE_PEAKS = 4  # followed in a whole picture; more are decoys, or other pictures that the tiles will find
 _GUESS_BUDGET = 3.0  # for doubtful peaks, in areas of the unedited frame
 
 _OUTLINED_PARTS, _OUTLINED_SIDES, _FAINTEST_IN_PART = 3, (420, 670), 4.3
 _TILE, _TILE_STRIDE = 250, 150  # small enough to lie mostly in one picture of a page
-_TILE_STRETCH = 0.34  # in the logarithm of the aspect: a camera at 45 degrees
 _TILTED_TILE, _TILTED_STRIDE = 310, 200
 # Depth per working pixel, as far as a camera that is close up and at 45 degrees. A tile bears half a step.
 _TILTS = hexagonal_grid(4.2e-4, 8.5e-4)
@@ -69,9 +69,11 @@ class Guess:
 class Plan:
     """One key's guesses at one pyramid. If that is a found mark's own place, `upright` is the look that fits it."""
 
-    def __init__(self, pyramid: Pyramid, follower: Follower, *, upright: Look | None = None) -> None:
+    def __init__(self, pyramid: Pyramid, follower: Follower, *, keys: int = 1, upright: Look | None = None) -> None:
         self._pyramid, self._follower, self._upright = pyramid, follower, upright
         self._first = upright or Look(pyramid.unedited, follower.filters, CLEAN)
+        self._keys, self._own_side = keys, WORKING_SIDES[pyramid.tier]
+        self._glanced: list[Peak] = []
         self._sure: list[Peak] = []
         self._doubtful: list[Peak] = []
 
@@ -86,19 +88,23 @@ class Plan:
 
     def _quick(self) -> Iterator[Guess]:
         yield self._blind(either_way([self._first]) if self._upright else [self._first])
-        for side in self._sides(_QUICK_SIDES):
-            yield from self._whole(side, ON_PAGE if side > _USUAL_SIDE else CLEAN)
+        sides = (_QUICK_SIDES[0], _ALL_SIDES[1]) if self._pyramid.is_page and not self._upright else _QUICK_SIDES
+        for side in self._sides(*sides):
+            yield from self._whole(side, CLEAN, any_stretch=False)
         for peak in distinct(self._doubtful)[:2]:
-            if peak.score > _QUICK_FAINTEST:
+            if peak.score > self._least(_QUICK_FAINTEST):
                 self._doubtful.remove(peak)
-                yield self._guess(peak, self._follower.glances(self._pyramid, peak, (COMPRESSED, CLEAN)))
+                self._glanced.append(peak)
+                yield self._guess(peak, self._follower.glances(self._pyramid, peak, (COMPRESSED,)))
+        for peak in self._glanced[:1]:
+            yield self._guess(peak, self._follower.from_tile(self._pyramid, peak))
 
     def _full(self) -> Iterator[Guess]:
         yield from self._quick()
         compressed = self._first.in_view(COMPRESSED)
         yield self._blind(itertools.chain(either_way([compressed]), [compressed.in_view(NOISY)]))
-        for side in self._sides(_SIDES):
-            yield from self._whole(side, COMPRESSED if side <= _USUAL_SIDE else ON_PAGE)
+        for side in self._sides(*_ALL_SIDES):
+            yield from self._whole(side, COMPRESSED, any_stretch=True)
         yield from self._faint_peaks()
         yield from self._outlined()
         yield from self._flat_tiles()
@@ -108,22 +114,25 @@ class Plan:
         if self._sure:
             yield self._blind(self._all_angles(self._sure[0]))
 
-    def _sides(self, sides: Iterable[float]) -> list[float]:
+    def _sides(self, least: float, most: float) -> list[float]:
         """Those that the picture has the pixels for, the likeliest first. Larger ones cost more, so they wait."""
-        own, largest = WORKING_SIDES[self._pyramid.tier], max(_USUAL_SIDE, _MOST_ENLARGEMENT * self._pyramid.side)
-        return sorted((side for side in sides if side <= largest), key=lambda side: abs(math.log(side / own) + 0.15))
+        own, most = self._own_side, min(most, max(_USUAL_SIDE * 1.1, _MOST_ENLARGEMENT * self._pyramid.side))
+        sides = (own * ZOOM_STEP**power for power in sorted(range(-4, 6), key=lambda power: abs(power + 0.3)))
+        return [side for side in sides if least <= side <= most]
 
-    def _whole(self, side: float, view: View) -> Iterator[Guess]:
+    def _least(self, score: float) -> float:
+        """Among many keys, some key's noise reaches a doubtful peak's score, so each asks for more."""
+        return math.sqrt(score**2 + _KEYS_COST * math.log(self._keys))
+
+    def _whole(self, side: float, view: View, *, any_stretch: bool) -> Iterator[Guess]:
         """Follow the sure peaks of the whole picture at one size, and note the others."""
-        level = self._pyramid.level(side, view)
-        if any(peak.level is level for peak in self._sure + self._doubtful):
-            return
+        level = self._pyramid.level(side, view if side <= max(self._own_side, _USUAL_SIDE) else ON_PAGE)
         survey = level.whole
         if self._upright:
             survey = self._follower.aligner.without(
                 survey, np.linalg.solve(level.frame.linear, self._pyramid.frame.linear)
             )
-        for peak in self._follower.templates.peaks(level, survey, _FAINTEST):
+        for peak in self._follower.templates.peaks(level, survey, self._least(_FAINTEST), any_stretch=any_stretch):
             if any(alike(other.in_luma, peak.in_luma, SAME_PEAK) for other in self._sure):
                 continue
             if abs(peak.score) < SURE or len(self._sure) == _SURE_PEAKS:
@@ -139,7 +148,7 @@ class Plan:
             peaks = [
                 peak
                 for level in levels
-                for peak in self._follower.templates.peaks(level, level.whole, _FAINTEST_IN_PART, _TILE_STRETCH)
+                for peak in self._follower.templates.peaks(level, level.whole, self._least(_FAINTEST_IN_PART))
             ]
             for peak in distinct(peaks)[:1]:
                 yield self._guess(peak, self._follower.from_whole(part, peak))
@@ -147,13 +156,16 @@ class Plan:
     def _flat_tiles(self) -> Iterator[Guess]:
         """A small picture, and each of several, stands out more in a tile."""
         largest = 1.05 * max([self._pyramid.side, *(peak.level.frame.area**0.5 for peak in self._sure)])
-        levels = [self._pyramid.level(side, ON_PAGE) for side in _SIDES if _USUAL_SIDE < side <= largest]
+        levels = [
+            self._pyramid.level(side, ON_PAGE)
+            for side in sorted(self._sides(1.2 * _USUAL_SIDE, min(largest, _ALL_SIDES[1])))
+        ]
         return self._in_tiles([(level, level.tile(box)) for box in level.grid(_TILE, _TILE_STRIDE)] for level in levels)
 
     def _tilted_tiles(self) -> Iterator[Guess]:
         """Perspective smears the pilot, so each is tried in turn: on a few tiles, from the middle outwards."""
         pyramid = self._pyramid
-        first = _TILTED_ZOOM * max(_USUAL_SIDE, WORKING_SIDES[pyramid.tier])
+        first = _TILTED_ZOOM * max(_USUAL_SIDE, self._own_side)
         sides = [first, *(side for side in first * ZOOM_STEP ** np.arange(1, 3) if side < _TILTED_ZOOM * pyramid.side)]
         tiles = []
         for level in (pyramid.level(side, ON_PAGE) for side in sides):
@@ -171,7 +183,7 @@ class Plan:
         count, match = 0, self._follower.templates.peaks
         for group in groups:
             count += len(group)
-            peaks = (peak for tile in group for peak in match(*tile, _FAINTEST_IN_TILE, _TILE_STRETCH)[:2])
+            peaks = (peak for tile in group for peak in match(*tile, self._least(_FAINTEST_IN_TILE))[:2])
             for peak in distinct(peaks, same_tile=True):
                 if peak.score < SURE:
                     doubtful.append(peak)
@@ -192,7 +204,7 @@ class Plan:
     def _without_pilot(self) -> Iterator[Guess]:
         """The common edits, tried blind in case the pilot was removed: resizing, flips, quarter turns and crops."""
         pyramid, filters = self._pyramid, self._follower.filters
-        own = WORKING_SIDES[pyramid.tier]
+        own = self._own_side
         for side in WORKING_SIDES:
             if own < side < pyramid.side + 120:
                 yield self._blind([Look(pyramid.resized(side), filters, CLEAN)])

@@ -19,10 +19,11 @@ from underprint.watermark.outlines import covered_share
 LUMA_SIDE = 1100  # a picture is held at no less than this size, which leaves a tenth of it enough pixels
 
 _OUTLINE_SIDE = 360  # the size at which outlines are looked for
-_OUTLINES, _LEAST_DRAWN = 12, 0.7
+_OUTLINES, _LEAST_DRAWN, _SHORTEST_LINE = 12, 0.7, 26
 _SMALLEST_PART = 0.15  # of the side
 _LEAST_SKEW = 4.0  # pixels by which a corner misses a parallelogram's, which the pilot finds unaided
 _SAME_PART = 0.8
+_BLANK_SHARE = 0.1  # of a page's pixels have exactly its background's tone, at the least
 
 
 class Pyramid:
@@ -60,12 +61,22 @@ class Pyramid:
         return self._patches[side, turn]
 
     @functools.cached_property
+    def is_page(self) -> bool:
+        """Whether it looks like a screenshot or a page, on which a picture may be small."""
+        plane = self.unedited.plane[::2, ::2]
+        return bool(
+            np.bincount(np.clip(plane.ravel() + 0.5, 0, 255).astype(np.uint8)).max() > _BLANK_SHARE * plane.size
+        )
+
+    @functools.cached_property
     def skewed_parts(self) -> list[Pyramid]:
         """What lies inside the clearest outlines that may be a picture, a page or a screen seen at an angle."""
         frame = self.frame.resized(_OUTLINE_SIDE)
         grey = np.clip(frame.sample(self.luma), 0, 255).astype(np.uint8)
         parts: list[Frame] = []
-        for corners in quadrilaterals(grey, _OUTLINE_SIDE * _SMALLEST_PART, _OUTLINES, _LEAST_DRAWN):
+        for corners in quadrilaterals(
+            grey, _OUTLINE_SIDE * _SMALLEST_PART, _OUTLINES, least_drawn=_LEAST_DRAWN, shortest=_SHORTEST_LINE
+        ):
             part = Frame.of_corners(projected(frame.matrix, corners))
             skewed = np.linalg.norm(corners[0] - corners[1] + corners[2] - corners[3]) > _LEAST_SKEW
             if skewed and not any(

@@ -22,6 +22,8 @@ LAG_REACH = 76  # the pilot's own reach, enlarged and stretched as far as one ma
 LOG_STEP, RINGS, SHIFTS = 0.025, 84, 11
 ANGLES, HARMONICS = 128, 44
 _INNER_RADIUS = 7.0
+# The inner rings lie far closer than the pilot's detail, so a template needs only some, up to 1.5 pixels apart.
+USED_RINGS = np.r_[2:28:5, 31:44:3, 46:59:2, 59:RINGS]
 
 # Repeating patterns put lines in the spectrum and ridges in the lags. Both are cut off at this many times the usual.
 _LINE_LIMIT = _RIDGE_LIMIT = 3.0
@@ -50,8 +52,8 @@ class Survey:
         """Each ring's spectrum over the angles, at every scale: harmonics x rings x (real, imaginary) scales."""
         points, radii = polar_grid()
         parts = (angle_waves() @ (sampled(self.lags, points) * radii).T).reshape(HARMONICS, 2, -1)
-        windows = np.lib.stride_tricks.sliding_window_view(parts, 2 * SHIFTS + 1, axis=2)
-        return windows.transpose(0, 2, 1, 3).reshape(HARMONICS, RINGS, -1)
+        windows = np.lib.stride_tricks.sliding_window_view(parts, 2 * SHIFTS + 1, axis=2).transpose(0, 2, 1, 3)
+        return windows[:, USED_RINGS].reshape(HARMONICS, len(USED_RINGS), -1)
 
 
 class Level:
