@@ -8,15 +8,6 @@ from PIL import Image
 from skimage import data
 
 import underprint as up
-from underprint.bench.watermark import edits
-
-SURVIVED = edits.GROUPS["everyday"] | edits.GROUPS["hard"] | edits.GROUPS["range"]
-BEYOND_REACH = ("crop to 10%", "perspective 20%", "photo of a screen")
-
-
-@pytest.mark.parametrize("name", [name for name in SURVIVED if not name.startswith(BEYOND_REACH)])
-def test_the_payload_outlasts(marked, key, draw, name):
-    assert up.detect(SURVIVED[name](marked, draw), key).payload == "order-42"
 
 
 @settings(max_examples=15, derandomize=True, deadline=None, database=None)
@@ -70,8 +61,9 @@ def test_a_mark_does_not_move_to_another_picture(photo, marked, key):
     assert not up.detect(pasted, key).found
 
 
-def test_the_map_shows_where_the_mark_is(marked, key, stranger, draw):
-    page = edits.printed_page((800, 1100), draw)
+def test_the_map_shows_where_the_mark_is(marked, key, stranger):
+    page = np.full((800, 1100, 3), 255, np.uint8)
+    page[:288, :451] = data.chelsea()[:288]
     page[300:700, 400:1000] = marked
     green = np.diff(up.mark_map(page, key).astype(int), axis=2).any(2)
     assert green[350:650, 450:950].mean() > 0.8

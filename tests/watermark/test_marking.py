@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from uuid import UUID
 
 import cv2
@@ -11,6 +12,11 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import underprint as up
 from underprint.pictures import as_raster
+from underprint.watermark.instant.format.fields import Filters
+from underprint.watermark.instant.format.signatures import Signatures
+from underprint.watermark.instant.looks import Look
+from underprint.watermark.instant.search.pyramid import Pyramid
+from underprint.watermark.instant.views import CLEAN
 from underprint.watermark.marking import prepare
 from underprint.watermark.options import Marking
 
@@ -157,3 +163,29 @@ def test_a_small_unedited_copy_is_reported_as_unedited(seed):
     key, small = up.Key(bytes([seed]) * 32), cv2.resize(data.camera(), (96, 96), interpolation=cv2.INTER_AREA)
     geometry = up.detect(up.mark(small, key, payload="order-42"), key).geometry
     assert (geometry.scale, geometry.rotation, geometry.aspect) == pytest.approx((1, 0, 1), abs=0.01)
+
+
+def test_pictures_get_either_polarity_and_copies_the_same(photo, key):
+    def polarity(picture):
+        look = Look(Pyramid.of(as_raster(up.mark(picture, key, fresh=True))).unedited, Filters(key), CLEAN)
+        return np.sign(look.output @ Signatures(key).of(None, 2))
+
+    pictures = [np.rot90(p, n) for p in (photo, data.astronaut()) for n in range(4)]
+    assert {polarity(picture) for picture in pictures} == {1, -1}
+    assert polarity(cv2.resize(photo, None, fx=1.3, fy=1.3)) == polarity(photo)
+
+
+def test_a_path_or_a_files_bytes_give_a_marked_file(workspace, key):
+    copies = [up.mark(source, key, payload=3) for source in ("photo.jpg", Path("photo.jpg").read_bytes())]
+    assert copies[0] == copies[1]
+    assert (copies[0][:2], up.detect(copies[0], key).payload) == (b"\xff\xd8", 3)
+
+
+def test_the_host_programs_threads_are_left_alone_meanwhile(photo, key):
+    def store(colour):
+        assert threadpool_info() == before
+        return colour, as_raster(colour)
+
+    with threadpool_limits(2):
+        before = threadpool_info()
+        prepare(as_raster(photo), key, Marking()).mark(None, store)
