@@ -73,6 +73,12 @@ class Painter:
             painted = _added(self._colour, self._change, gain)
         return painted
 
+    def dithered(self, gain: float) -> Pixels:
+        """The picture with `gain` times the change on average, even where that is too small to outlast rounding."""
+        step = np.float32(0.98 if self._colour.dtype.kind == "u" else 0)
+        noise = (np.random.default_rng(0).random(self._change.shape, np.float32) - 0.5) * step
+        return _added(self._colour, self._change * np.float32(gain) + noise, 1)
+
     def at_psnr(self, psnr: float) -> Pixels:
         """The picture with as much of the change as `psnr` allows, after rounding and clipping."""
         step = max(1, math.isqrt(self._change.size // _SAMPLE_PIXELS))

@@ -60,8 +60,7 @@ class InstantFit:
 
     def subtracted(self, raster: Raster) -> Raster:
         change = added_by_mark(self.frame, luma(raster, LUMA_SIDE), self.look.filters, self.signs)
-        change = self.frame.spread(change, self.luma_size, self.luma_size, cv2.INTER_CUBIC)
-        return raster.recoloured(Painter(raster, change).with_gain(-1, least_psnr=0))
+        return raster.recoloured(Painter(raster, change).dithered(-1))
 
     @functools.cached_property
     def _surety(self) -> Floats:

@@ -123,7 +123,7 @@ class InstantEmbedder:
         raster, lumas = self._picture.raster, [self._picture.pyramid.unedited.plane]
         # A see-through picture has other shapes on a dark page than on white, and its mark must suit both.
         if raster.alpha is not None and raster.alpha.min() < white_level(raster.alpha.dtype):
-            lumas.append(Pyramid.of(raster, backdrop=0).luma)
+            lumas.append(Pyramid.of(raster, backdrop=0).unedited.plane)
         return Layers(lumas, raster.full_size, self._marking, self._filters, self._signatures)
 
 

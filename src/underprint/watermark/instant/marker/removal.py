@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cv2
 import numpy as np
 
 from underprint.stats.tails import unit_length
@@ -22,16 +23,20 @@ _SMALL_ENOUGH = 1.0  # standard deviations, which an unmarked picture shows as w
 
 
 def added_by_mark(frame: Frame, luma: Floats, filters: Filters, signs: Floats) -> Floats:
-    """The change of brightness over `frame` without which neither `signs` nor the pilot shows.
+    """The change to `luma`, within `frame`, without which neither `signs` nor the pilot shows.
 
     Marking the marked picture again would add much what the first marking did. Newton's method finds how much of
     that, for the signature and for the pilot, has to go.
     """
-    plane = frame.sample(luma)
+    plane, size = frame.sample(luma), (luma.shape[0], luma.shape[1])
     visibility = Visibility(plane, 1)
 
+    def in_luma(change: Floats) -> Floats:
+        return frame.spread(change, size, size, cv2.INTER_CUBIC)
+
     def scores(change: Floats) -> Floats:
-        look = Look(Patch(frame, plane - change), filters, CLEAN)
+        # By way of the luma, since resampling there and back weakens a change.
+        look = Look(Patch(frame, frame.sample(luma - in_luma(change))), filters, CLEAN)
         signature = np.mean([unit_length(each.output) @ signs for each in (look, look.in_view(COMPRESSED))])
         pilot = np.vdot(sampled(Survey.of(look.texture).lags, PILOT.lags), filters.pilot) / 2
         return np.array([signature, pilot], np.float32)
@@ -48,4 +53,4 @@ def added_by_mark(frame: Frame, luma: Floats, filters: Filters, signs: Floats) -
         amounts = np.linalg.lstsq(effects, now, rcond=0.02)[0]
         amounts *= min(1, _LONGEST_STEP / (np.linalg.norm(amounts) + 1e-9))
         change = change + amounts[0] * directions[0] + amounts[1] * directions[1]
-    return np.asarray(change, np.float32)
+    return in_luma(change)

@@ -36,11 +36,12 @@ _GUESS_BUDGET = 3.0  # for doubtful peaks, in areas of the unedited frame
 
 _OUTLINED_PARTS, _OUTLINED_SIDES, _FAINTEST_IN_PART = 3, (420, 670), 4.3
 _TILE, _TILE_STRIDE = 250, 150  # small enough to lie mostly in one picture of a page
+_PAGE_ZOOM = 1.2  # a page may show its pictures smaller than their working size
 _TILTED_TILE, _TILTED_STRIDE = 310, 200
 # Depth per working pixel, as far as a camera that is close up and at 45 degrees. A tile bears half a step.
 _TILTS = hexagonal_grid(4.2e-4, 8.5e-4)
-_TILTED_ZOOM = 0.85  # taking perspective out of a photo leaves its picture cropped, or else among other things
-_PIXELS_A_TILTED_TILE, _MOST_TILTED_TILES = 200_000, 10
+_TILTED_SIDES = (326, 522, 835, 204, 1336)  # the likeliest first: a little cropped, or among other things
+_PIXELS_A_TILTED_TILE, _MOST_TILTED_TILES = 170_000, 12
 _SURVEYS_A_GUESS = 30  # one doubtful peak is followed for this many surveys
 
 _SWEEP_STEP, _SWEEP_STEPS = 1.17, 7  # a look and its two adjustments cover one step
@@ -155,7 +156,8 @@ class Plan:
 
     def _flat_tiles(self) -> Iterator[Guess]:
         """A small picture, and each of several, stands out more in a tile."""
-        largest = 1.05 * max([self._pyramid.side, *(peak.level.frame.area**0.5 for peak in self._sure)])
+        own = self._pyramid.side * (_PAGE_ZOOM if self._pyramid.is_page else 1)
+        largest = 1.05 * max([own, *(peak.level.frame.area**0.5 for peak in self._sure)])
         levels = [
             self._pyramid.level(side, ON_PAGE)
             for side in sorted(self._sides(1.2 * _USUAL_SIDE, min(largest, _ALL_SIDES[1])))
@@ -165,13 +167,13 @@ class Plan:
     def _tilted_tiles(self) -> Iterator[Guess]:
         """Perspective smears the pilot, so each is tried in turn: on a few tiles, from the middle outwards."""
         pyramid = self._pyramid
-        first = _TILTED_ZOOM * max(_USUAL_SIDE, self._own_side)
-        sides = [first, *(side for side in first * ZOOM_STEP ** np.arange(1, 3) if side < _TILTED_ZOOM * pyramid.side)]
+        sides = (side for side in _TILTED_SIDES if side < max(_USUAL_SIDE, pyramid.side))
         tiles = []
         for level in (pyramid.level(side, ON_PAGE) for side in sides):
             middle = corners(level.frame.size).mean(0)
             tiles += [
-                (math.dist(box.centre, middle), level, box) for box in level.centred_grid(_TILTED_TILE, _TILTED_STRIDE)
+                (round(math.dist(box.centre, middle) / _TILTED_STRIDE, 1), level, box)
+                for box in level.centred_grid(_TILTED_TILE, _TILTED_STRIDE)
             ]
         count = min(_MOST_TILTED_TILES, max(1, int(pyramid.side**2 / _PIXELS_A_TILTED_TILE)))
         chosen = sorted(tiles, key=lambda tile: tile[0])[:count]

@@ -16,6 +16,7 @@ _PASSES = 3
 _EDGE_LEVELS = 10.0  # a step of this many grey levels is a clear edge
 _EDGE_WORTH = 8.0  # nats for a side that lies on a clear edge all along
 _MOST_ODDS = 100.0  # twice the nats of a whole mark; near a picture's edge its surroundings spoil the anchor
+_BORDER = 0.65  # how clear an edge the patch's own border counts as
 _CELL_COST = 0.05  # nats for each cell that a side moves over nothing, so that the nearest edge wins
 
 
@@ -103,7 +104,7 @@ def _edges(plane: Floats) -> Floats:
     lines = np.zeros(((rows + 1) * CELL, columns), np.float32)
     lines[CELL // 2 + 1 :][: len(along)] = along - np.minimum(padded[:-8], padded[8:])
     edges = lines.reshape(rows + 1, CELL, columns).max(1)
-    edges[[0, -1]] = 1
+    edges[[0, -1]] = _BORDER
     return np.asarray(edges)
 
 
