@@ -21,13 +21,13 @@ from .watermark.api import detect_all as detect_all
 from .watermark.api import mark as mark
 from .watermark.api import mark_many as mark_many
 from .watermark.dispute import dispute as dispute
+from .watermark.drawing import draw_signature as draw_signature
 from .watermark.evidence_map import mark_map as mark_map
 from .watermark.files import mark_file as mark_file
 from .watermark.media.searching import PartialSearchWarning as PartialSearchWarning
 from .watermark.results import Detection as Detection
 from .watermark.results import Geometry as Geometry
 from .watermark.results import Place as Place
-from .watermark.trained.drawing import draw_signature as draw_signature
 from .watermark.video import detect_frames as detect_frames
 from .watermark.video import mark_frames as mark_frames
 from .workflows.hide import hide_file as hide_file

@@ -100,8 +100,8 @@ def test_a_crop_among_other_pictures_matches_and_a_moved_mark_there_does_not(led
 
 @pytest.mark.parametrize("page", ["white", "#0d1117", "#808890"])
 def test_a_transparent_copy_matches_on_any_page(ledger, key, page):
-    logo = Image.new("RGBA", (340, 300))
-    ImageDraw.Draw(logo).text((10, 0), "Up", "#2496ed", font_size=230, stroke_width=7)
+    logo = Image.new("RGBA", (460, 320))
+    ImageDraw.Draw(logo).text((10, 0), "Ups", "#2496ed", font_size=230, stroke_width=7)
     shown = Image.alpha_composite(Image.new("RGBA", logo.size, page), delivered(ledger, logo, key, "Ann"))
     assert ledger.trace(shown.convert("RGB"), key).recipient == "Ann"
 

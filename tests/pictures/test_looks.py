@@ -113,7 +113,8 @@ def test_light_levels_are_kept_in_avif_and_png(photo):
 
 @pytest.mark.parametrize(("chroma", "expected"), [("420", "yuv420p"), ("422", "yuv422p"), ("444", "yuv444p")])
 def test_an_avif_keeps_its_chroma(photo, tmp_path, chroma, expected):
-    (tmp_path / "a.avif").write_bytes(rewritten(bytes(imagecodecs.avif_encode(photo, 70, pixelformat=chroma))))
+    source = bytes(imagecodecs.avif_encode(photo, 70, pixelformat=f"yuv{chroma}"))
+    (tmp_path / "a.avif").write_bytes(rewritten(source))
     assert expected in run("ffprobe", "-show_entries", "stream=pix_fmt", tmp_path / "a.avif").decode()
 
 

@@ -12,8 +12,8 @@ import underprint as up
 from underprint.keys.trained import TrainedKey
 from underprint.pictures import to_depth
 from underprint.watermark.api import mark_many
+from underprint.watermark.drawing import draw_signature
 from underprint.watermark.luma import psnr_between
-from underprint.watermark.trained.drawing import draw_signature
 
 torch = pytest.importorskip("torch")
 

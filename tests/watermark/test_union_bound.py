@@ -68,7 +68,7 @@ def test_whole_searches_keep_the_promise(photo, marked):
 def test_that_check_fails_without_the_union_bound(photo, marked, monkeypatch):
     monkeypatch.setattr(reader, "log_union", lambda log_p, log_tests: min(0, log_p - reader._LOG_BARE_TESTS))
     monkeypatch.setattr(
-        "underprint.watermark.instant.search.finder.Finder._from_find",
+        "underprint.watermark.instant.finder.Finder._from_find",
         lambda self, reading, look, _: iter([self._match(reading, look)]),
     )
     assert false_finds(photo, marked, 6) > 0.3

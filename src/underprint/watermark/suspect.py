@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-import functools
+from collections.abc import Callable
+from typing import TypeVar, cast
 
 from underprint.pictures import Raster
-from underprint.watermark.instant.search.pyramid import Pyramid
+
+T = TypeVar("T")
 
 
 class Suspect:
@@ -13,7 +15,10 @@ class Suspect:
 
     def __init__(self, raster: Raster) -> None:
         self.raster = raster
+        self._prepared: dict[object, object] = {}
 
-    @functools.cached_property
-    def pyramid(self) -> Pyramid:
-        return Pyramid.of(self.raster)
+    def prepared(self, prepare: Callable[[Raster], T]) -> T:
+        """What `prepare` makes of the picture. It runs only once."""
+        if prepare not in self._prepared:
+            self._prepared[prepare] = prepare(self.raster)
+        return cast(T, self._prepared[prepare])

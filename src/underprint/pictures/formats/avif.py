@@ -77,7 +77,7 @@ def encode(raster: Raster, metadata: Metadata, options: EncodeOptions) -> bytes:
             quality,
             speed=_SPEED,
             bitspersample=bits,
-            pixelformat=encoding.chroma if part.colour.shape[2] == 3 else None,
+            pixelformat=f"yuv{encoding.chroma}" if part.colour.shape[2] == 3 else None,
             primaries=primaries,
             transfer=transfer,
             matrix=encoding.matrix,

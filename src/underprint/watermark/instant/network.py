@@ -9,15 +9,15 @@ from underprint.backend import Array, Size
 from underprint.errors import CapacityError
 from underprint.keys import Key
 from underprint.pictures import Pixels
+from underprint.watermark.instant.finder import FIRST_SHARE, Finder
 from underprint.watermark.instant.format.fields import Filters
 from underprint.watermark.instant.format.signatures import Signatures
 from underprint.watermark.instant.format.tiers import WORKING_SIDES, tier_for
 from underprint.watermark.instant.frames import Frame
 from underprint.watermark.instant.looks import Look, Patch
 from underprint.watermark.instant.marker.embedder import InstantEmbedder, batch_changes
-from underprint.watermark.instant.search.finder import FIRST_SHARE, Finder
 from underprint.watermark.instant.search.following import Follower
-from underprint.watermark.instant.search.pyramid import LUMA_SIDE
+from underprint.watermark.instant.search.pyramid import LUMA_SIDE, Pyramid
 from underprint.watermark.instant.search.reader import Reader
 from underprint.watermark.instant.views import CLEAN
 from underprint.watermark.network import Embedder, Network
@@ -55,7 +55,7 @@ class InstantNetwork(Network):
     def matches(self, suspect: Suspect, search: Search) -> Iterator[Match]:
         yield Match(Detection(False, 0.0))
         if not shape_problem(size := suspect.raster.full_size, _EDITED_SLACK):
-            yield from Finder(suspect.pyramid, size, self.follower, self.signatures, search).matches()
+            yield from Finder(suspect.prepared(Pyramid.of), size, self.follower, self.signatures, search).matches()
 
     def embed_batch(self, lumas: Array, payloads: Sequence[Packed | None], marking: Marking) -> Array | None:
         if shape_problem((lumas.shape[-2], lumas.shape[-1])):

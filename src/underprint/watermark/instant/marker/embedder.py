@@ -120,7 +120,7 @@ class InstantEmbedder:
 
     @functools.cached_property
     def _layers(self) -> Layers:
-        raster, lumas = self._picture.raster, [self._picture.pyramid.unedited.plane]
+        raster, lumas = self._picture.raster, [self._picture.prepared(Pyramid.of).unedited.plane]
         # A see-through picture has other shapes on a dark page than on white, and its mark must suit both.
         if raster.alpha is not None and raster.alpha.min() < white_level(raster.alpha.dtype):
             lumas.append(Pyramid.of(raster, backdrop=0).unedited.plane)

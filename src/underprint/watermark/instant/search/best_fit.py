@@ -18,7 +18,7 @@ from underprint.watermark.instant.search.pyramid import Pyramid
 from underprint.watermark.instant.search.reader import Reading
 from underprint.watermark.instant.search.regions import box_count, picture_box
 
-_SURROUNDINGS = 0.5  # how far a picture is taken to reach beyond the part that was read, in working sides
+_SURROUNDINGS = 0.85  # how far a picture is taken to reach beyond the part that was read, in working sides
 
 
 def best_fit(

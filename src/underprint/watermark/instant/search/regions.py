@@ -13,6 +13,7 @@ from underprint.watermark.instant.frames import Box, Matrix
 CELL = 8  # working pixels; a rectangle's sides lie on this grid
 
 _PASSES = 3
+_SPOT = 7  # cells on each side of the likeliest spot, from which a rectangle is grown
 _EDGE_LEVELS = 10.0  # a step of this many grey levels is a clear edge
 _EDGE_WORTH = 8.0  # nats for a side that lies on a clear edge all along
 _MOST_ODDS = 100.0  # twice the nats of a whole mark; near a picture's edge its surroundings spoil the anchor
@@ -33,10 +34,12 @@ def strongest_box(agreement: Floats, around: Matrix | None = None) -> tuple[Box,
     signal, noise = _cells(agreement), _cells(agreement * agreement)
     floor = 0.01 * noise.sum() + 1e-30
     held = None if around is None else np.clip(around[::-1] // CELL, 0, np.subtract(signal.shape, 1)).astype(int)
-    best_spans, best = [slice(0, n) for n in signal.shape], -math.inf
+    best_spans: list[slice] = [slice(0, n) for n in signal.shape]
+    best = -math.inf
     # Rows and columns are chosen in turn, from the whole patch and from its likeliest spot.
     spot = np.unravel_index(cv2.blur(signal, (11, 11)).argmax(), signal.shape) if held is None else held
-    for spans in ([slice(0, n) for n in signal.shape], [slice(max(0, at - 7), at + 8) for at in spot]):
+    near_spot: list[slice] = [slice(max(0, at - _SPOT), at + _SPOT + 1) for at in spot]
+    for spans in (list(best_spans), near_spot):
         for axis in (0, 1) * _PASSES:
             sums, squares = (_span_sums(plane, axis, spans[1 - axis]) for plane in (signal, noise))
             scores = sums / np.sqrt(np.maximum(squares, 0) + floor)
