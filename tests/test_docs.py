@@ -15,7 +15,8 @@ from underprint.cli import build_parser
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-RUN_BESIDE_THEIR_CODE = ("generators.md", "integrations.md", "trained-keys.md")  # they need a pipeline, a signer or training
+# These need a pipeline, a signer or training.
+RUN_BESIDE_THEIR_CODE = ("generators.md", "integrations.md", "trained-keys.md")
 WITH_PYTHON = [page for page in PAGES if "```python" in page.read_text() and page.name not in RUN_BESIDE_THEIR_CODE]
 WITH_DOCTESTS = sorted(path for path in (ROOT / "src").rglob("*.py") if ">>> " in path.read_text())
 

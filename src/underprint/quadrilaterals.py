@@ -18,7 +18,8 @@ def quadrilaterals(
 ) -> Pixels:
     """Up to `count` x 4 x 2 corners, clockwise from the top left, with the best drawn outlines first.
 
-    Each side is longer than `smallest`, and lines longer than `shortest` run along at least `least_drawn` of an average side.
+    Each side is longer than `smallest`. Lines longer than `shortest` run along at least `least_drawn` of an
+    average side.
     """
     found = cv2.createLineSegmentDetector().detect(grey)[0]
     segments = np.empty((0, 2, 2)) if found is None else found.reshape(-1, 2, 2)

@@ -1,11 +1,22 @@
-"""The benchmark of the shipped methods. It is the only file here that may use `underprint.bench`."""
+"""The benchmark of the shipped methods."""
 
 import numpy as np
+import pytest
 from PIL import Image
+from skimage import data
 
 from underprint.bench.udh.camera import photograph
 from underprint.bench.udh.large import _FILTERS
 from underprint.hiding import barcode, hide, reveal
+
+
+@pytest.fixture
+def photo():
+    def sized(index, height=128, width=None):
+        original = Image.fromarray((data.astronaut, data.coffee, data.chelsea, data.rocket)[index % 4]())
+        return np.array(original.resize((width or height, height), Image.Resampling.BILINEAR))
+
+    return sized
 
 
 def test_it_prints_and_writes_its_tables(underprint, photo, tmp_path):

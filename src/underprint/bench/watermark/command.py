@@ -55,7 +55,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--null-tests", type=int, default=100_000, metavar="N", help="keys to calibrate with (default: %(default)s)")
     add("--collection", type=Path, metavar="FOLDER", help="up to 1,000 other pictures, for the attacker to collect")
     add = parser.add_argument_group("the mark").add_argument
-    add("--bytes", type=int, default=8, choices=range(33), metavar="N", help="payload length, 0 to 32 (default: 8)")
+    add("--bytes", type=int, default=8, choices=range(65), metavar="N", help="payload length, 0 to 64 (default: 8)")
     add("--psnr", type=float, help="every tool marks at this PSNR (default: each at its own strength)")
     add("--effort", type=int, metavar="N", help="as for mark")
     add("--strong", action="store_true", help="as for mark")
