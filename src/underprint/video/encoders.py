@@ -78,6 +78,9 @@ def encoding_for(video: Video, track: Stream, container: Container) -> Encoding:
     extras = side_data(video, track)
     hdr_options, hdr_losses = _hdr(encoder, extras)
     options = {"c": encoder, **_ENCODERS[codec][encoder], **_signalling(track, bool(planar), full), **hdr_options}
+    if encoder == "libx265" and not track.get("avg_frame_rate", "0").startswith("0"):
+        # It spends by the nominal frame rate, which in a phone's video can be four times the real one.
+        options["x265-params"] += f":fps={track['avg_frame_rate']}"
     if codec == "hevc" and container.is_boxed:
         options["tag"] = "hvc1"  # Apple's players refuse the other one
     if codec == "prores":
