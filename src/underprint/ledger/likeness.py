@@ -16,7 +16,7 @@ import numpy as np
 from underprint.pictures import Pixels, read
 from underprint.watermark.results import Geometry, MarkedPart
 
-LEAST_SCORE = 0.55
+LEAST_SCORE = 0.62
 
 _PLAINLY_ALIKE = 0.8  # no other way of comparing need be tried
 _WHITE, _LEAST_WHITE = 248, 0.02  # a grey level, and a share of the thumbnail
