@@ -17,6 +17,14 @@ V2 = VECTORS.with_name("v2")
 KEY, SECOND_KEY = Key(bytes(range(32))), Key(bytes(range(1, 33)))
 
 
+@pytest.fixture(autouse=True)
+def runtime(request):
+    """Some Pythons have no onnxruntime, without which UDH is neither read nor ruled out."""
+    given = getattr(request.node, "callspec", None) and request.node.callspec.params
+    if given and (given["name"].startswith("udh") or given.get("key") == SECOND_KEY):
+        pytest.importorskip("onnxruntime")
+
+
 @pytest.mark.parametrize(
     ("name", "most_apd"),
     [

@@ -32,7 +32,7 @@ def sums_read(monkeypatch, pan, key):
     with monkeypatch.context() as patch:
         patch.setattr(VideoReader, "read", noting)
         # A frame that is searched as a picture has its share in `Search.pictures`.
-        patch.setattr("underprint.watermark.video.searcher.FrameFinder", finder := Finders())
+        patch.setattr("underprint.watermark.video.searcher.Finder", finder := Finders())
         assert not search_samples(samples, [key], Search(1e-9, Scope.FULL)).sightings
     return reads, finder.weights
 
@@ -41,7 +41,7 @@ class Finders:
     def __init__(self):
         self.weights = []
 
-    def __call__(self, frame, network, search, reader):
+    def __call__(self, frame, follower, reader, search):
         self.weights.append(1 / search.pictures)
         return self
 

@@ -10,7 +10,7 @@ from underprint.watermark.options import Marking, Scope, Search
 from underprint.watermark.results import Detection, Match
 from underprint.watermark.suspect import Suspect
 
-_ROUNDS = 4  # taking one mark out can uncover another, or leave a trace of itself
+_ROUNDS = 8  # taking one mark out can uncover another, or a part of itself that lay outside its outline
 _GONE = 1e-3  # far looser than any alpha, so that what is left is not merely just too faint to find
 
 

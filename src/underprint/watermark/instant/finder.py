@@ -7,11 +7,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from underprint.backend import Size
 from underprint.stats.tails import shares, unit_length
 from underprint.watermark.instant.fit import InstantFit, in_pixels
 from underprint.watermark.instant.format.bands import SIGNATURE, Floats
-from underprint.watermark.instant.format.signatures import TIERS, Signatures
+from underprint.watermark.instant.format.signatures import TIERS
 from underprint.watermark.instant.frames import Frame, Matrix, projected, resizing
 from underprint.watermark.instant.looks import Look
 from underprint.watermark.instant.search.best_fit import best_fit
@@ -23,6 +22,7 @@ from underprint.watermark.instant.views import CLEAN
 from underprint.watermark.options import Scope, Search
 from underprint.watermark.outlines import covered_share
 from underprint.watermark.results import Detection, Match
+from underprint.watermark.suspect import Suspect
 
 _INSIDE = 0.7  # what lies this far inside a found mark is left to the search of that mark's own place
 _FILLED = 0.85  # once marks cover this much of a picture, there is no room for another beside them
@@ -37,13 +37,11 @@ _Glimpse = tuple[Floats, Matrix]  # a look's output and outline
 
 
 class Finder:
-    """`size` is the picture's own height and width, in which outlines are given."""
+    """The searches of one file's pictures may share a `reader`, and with it one allowance of checks."""
 
-    def __init__(
-        self, pyramid: Pyramid, size: Size, follower: Follower, signatures: Signatures, search: Search
-    ) -> None:
-        self._pyramid, self._size, self._search = pyramid, size, search
-        self._follower, self._signatures, self._reader = follower, signatures, Reader(signatures)
+    def __init__(self, suspect: Suspect, follower: Follower, reader: Reader, search: Search) -> None:
+        self._pyramid, self._size = suspect.prepared(Pyramid.of), suspect.raster.full_size
+        self._follower, self._reader, self._search = follower, reader, search
         self._found: list[_Glimpse] = []  # each mark's signs at every tier, so that its other layer is known too
         self._unread: list[tuple[Reading, Look, float]] = []
         self._pilots: list[list[_Glimpse]] = []
@@ -112,7 +110,7 @@ class Finder:
             yield from self._tried(guess, share)
 
     def _match(self, reading: Reading, look: Look) -> Match:
-        signatures, luma_size, outline = self._signatures, self._pyramid.frame.size, look.frame.outline
+        signatures, luma_size, outline = self._reader.signatures, self._pyramid.frame.size, look.frame.outline
         layers = [signatures.of(reading.payload, tier) for tier in range(TIERS)] if reading.whole else [reading.signs]
         self._found.append((np.array(layers), outline))
         fit = InstantFit(look, reading.signs, reading.tier, luma_size)

@@ -17,7 +17,7 @@ from underprint.watermark.instant.frames import Frame
 from underprint.watermark.instant.looks import Look, Patch
 from underprint.watermark.instant.marker.embedder import InstantEmbedder, batch_changes
 from underprint.watermark.instant.search.following import Follower
-from underprint.watermark.instant.search.pyramid import LUMA_SIDE, Pyramid
+from underprint.watermark.instant.search.pyramid import LUMA_SIDE
 from underprint.watermark.instant.search.reader import Reader
 from underprint.watermark.instant.views import CLEAN
 from underprint.watermark.network import Embedder, Network
@@ -54,8 +54,8 @@ class InstantNetwork(Network):
 
     def matches(self, suspect: Suspect, search: Search) -> Iterator[Match]:
         yield Match(Detection(False, 0.0))
-        if not shape_problem(size := suspect.raster.full_size, _EDITED_SLACK):
-            yield from Finder(suspect.prepared(Pyramid.of), size, self.follower, self.signatures, search).matches()
+        if not shape_problem(suspect.raster.full_size, _EDITED_SLACK):
+            yield from Finder(suspect, self.follower, Reader(self.signatures), search).matches()
 
     def embed_batch(self, lumas: Array, payloads: Sequence[Packed | None], marking: Marking) -> Array | None:
         if shape_problem((lumas.shape[-2], lumas.shape[-1])):

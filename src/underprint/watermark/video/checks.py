@@ -7,16 +7,11 @@ import math
 import numpy as np
 
 from underprint.stats.tails import score_needed
-from underprint.watermark.instant.finder import Finder
 from underprint.watermark.instant.format import codeword, message
 from underprint.watermark.instant.format.bands import Floats
 from underprint.watermark.instant.format.signatures import Signatures
-from underprint.watermark.instant.network import InstantNetwork
-from underprint.watermark.instant.search.pyramid import Pyramid
 from underprint.watermark.instant.search.reader import MAX_CHECKS, Reader
-from underprint.watermark.options import Search
 from underprint.watermark.payload import Packed
-from underprint.watermark.suspect import Suspect
 
 _CHECKS_A_LIST = 40  # of which a reader uses a fifth
 
@@ -38,13 +33,3 @@ class VideoReader(Reader):
         opened = super()._decode(slots, length)
         self.failures += allowed - self._checks_left - bool(opened)
         return opened
-
-
-class FrameFinder(Finder):
-    """The search of one frame as a picture, on the video's allowance."""
-
-    def __init__(self, frame: Suspect, network: InstantNetwork, search: Search, reader: VideoReader) -> None:
-        super().__init__(
-            frame.prepared(Pyramid.of), frame.raster.full_size, network.follower, network.signatures, search
-        )
-        self._reader = reader

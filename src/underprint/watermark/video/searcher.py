@@ -11,6 +11,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from underprint.stats.tails import shares
+from underprint.watermark.instant.finder import Finder
 from underprint.watermark.instant.fit import in_pixels
 from underprint.watermark.instant.frames import Frame
 from underprint.watermark.instant.network import InstantNetwork, shape_problem
@@ -21,7 +22,7 @@ from underprint.watermark.network import Network
 from underprint.watermark.options import Scope, Search
 from underprint.watermark.results import Match, Outline
 from underprint.watermark.suspect import Suspect
-from underprint.watermark.video.checks import FrameFinder, VideoReader
+from underprint.watermark.video.checks import VideoReader
 from underprint.watermark.video.guesses import from_pilot, unedited
 from underprint.watermark.video.sightings import Sighting
 from underprint.watermark.video.stretch import SECONDS, Stretch, Watch, Window
@@ -194,7 +195,7 @@ class Searcher(FrameSearcher):
         return (each for each in super()._chosen(stretch) if not self._tracker.fills(stretch.content, each[:1]))
 
     def _matches(self, frame: Suspect, search: Search) -> Iterator[Match]:
-        return FrameFinder(frame, self._network, search, self._reader).matches()
+        return Finder(frame, self._network.follower, self._reader, search).matches()
 
     def _found(self, match: Match, stretch: Stretch, index: int) -> None:
         self._tracker.found_in_frame(match, index)

@@ -19,6 +19,7 @@ from underprint.watermark.instant.search.reader import Reading
 from underprint.watermark.instant.search.regions import box_count, picture_box
 
 _SURROUNDINGS = 0.85  # how far a picture is taken to reach beyond the part that was read, in working sides
+_LEAST_KEPT = 0.7  # of the score; the right outline loses next to none
 
 
 def best_fit(
@@ -26,7 +27,7 @@ def best_fit(
 ) -> tuple[Look, float]:
     """The upright look at just the marked picture, outside the outlines that are `taken`; and the log of its share.
 
-    The signature picks one of two frames, the tier and a rectangle, so the share is one of all that it could pick.
+    The signature picks one of two frames, the tier and a rectangle or none, so the share is one of all that it could pick.
     """
 
     def score(each: Look) -> float:
@@ -45,5 +46,10 @@ def best_fit(
     box = picture_box(agreement, around.patch.plane, score(look), side**2)
     log_share = -math.log(2 * TIERS * 2)
     if box == Box(0, 0, *wider.size):
-        return around, log_share
-    return Look(around.patch.cut(box), look.filters, look.view), log_share - math.log(box_count(wider.size))
+        outlined, log_part = around, -math.log(2)
+    else:
+        outlined, log_part = Look(around.patch.cut(box), look.filters, look.view), -math.log(box_count(wider.size))
+    # A faint mark can be outlined wrongly. Its place is then the look that found it.
+    if score(outlined) < _LEAST_KEPT * score(look) and not elsewhere.any():
+        return look, log_share - math.log(2)
+    return outlined, log_share + log_part

@@ -51,7 +51,7 @@ class Reader:
     """Tests one picture's outputs against one key's signatures, and counts the messages that it checks."""
 
     def __init__(self, signatures: Signatures, checks: int = MAX_CHECKS) -> None:
-        self._signatures, self._checks_left = signatures, checks
+        self.signatures, self._checks_left = signatures, checks
 
     def read(self, output: Floats, log_weight: float, known: Floats | None = None) -> Reading:
         """Test `output` against every signature. `log_weight` is this look's share of the union bound.
@@ -73,17 +73,17 @@ class Reader:
 
     def rescored(self, reading: Reading, output: Floats, log_weight: float) -> Reading:
         """The same mark's evidence in another look's `output`."""
-        return replace(reading, log_p=log_union(_log_p(reading, unit_length(output), self._signatures), -log_weight))
+        return replace(reading, log_p=log_union(_log_p(reading, unit_length(output), self.signatures), -log_weight))
 
     def _bare(self, output: Floats) -> Reading:
-        candidates = self._signatures.bare
+        candidates = self.signatures.bare
         scores = candidates @ output
         tier = int(np.abs(scores).argmax())
         log_p = log_sign_tail(abs(float(scores[tier]))) + _LOG_BARE_TESTS
         return Reading(log_p, tier, candidates[tier] * np.sign(scores[tier]), whole=True)
 
     def _payload(self, output: Floats, polarity: int) -> Reading:
-        signatures = self._signatures
+        signatures = self.signatures
         slots = (output * polarity)[signatures.order] * signatures.carrier
         guide = unit_length(slots[:GUIDE_SLOTS]) * math.sqrt(GUIDE_SLOTS / ROW)
         tiers, lengths = HADAMARD[:TIERS] @ guide[:ROW], HADAMARD[:MAX_PAYLOAD_BYTES] @ guide[ROW:]
@@ -109,7 +109,7 @@ class Reader:
             if score < plausible:
                 break
             self._checks_left -= 1
-            if opened := message.unseal(self._signatures.key, candidate, length):
+            if opened := message.unseal(self.signatures.key, candidate, length):
                 return opened
         return None
 
