@@ -27,7 +27,7 @@ def best_fit(
 ) -> tuple[Look, float]:
     """The upright look at just the marked picture, outside the outlines that are `taken`; and the log of its share.
 
-    The signature picks one of two frames, the tier and a rectangle or none, so the share is one of all that it could pick.
+    The signature picks the frame, the tier and the rectangle, so the share is one of all that it could pick.
     """
 
     def score(each: Look) -> float:

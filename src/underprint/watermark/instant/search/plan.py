@@ -30,11 +30,12 @@ _USUAL_SIDE = WORKING_SIDES[2]
 _QUICK_SIDES, _ALL_SIDES = (125, 800), (85, 2000)
 _MOST_ENLARGEMENT = 1.7  # beyond it, the picture has too few pixels to hold the mark's band
 _FAINTEST, _QUICK_FAINTEST, _FAINTEST_IN_TILE = 2.6, 4.0, 3.7  # pilot scores that are worth a look
-_KEYS_COST = 3.0
+_KEYS_COST = 3.0  # added to such a score's square for each nat of the number of keys
 _SURE_PEAKS = 4  # followed in a whole picture; more are decoys, or other pictures that the tiles will find
 _GUESS_BUDGET = 3.0  # for doubtful peaks, in areas of the unedited frame
 
-_OUTLINED_PARTS, _OUTLINED_SIDES, _FAINTEST_IN_PART = 3, (420, 670), 4.3
+_OUTLINED_PARTS, _FAINTEST_IN_PART = 3, 4.3  # a picture, its page and its screen; and a score above most noise
+_OUTLINED_SIDES = (420, 670)  # as if the outline were the picture's own, or its page's
 _TILE, _TILE_STRIDE = 250, 150  # small enough to lie mostly in one picture of a page
 _PAGE_ZOOM = 1.2  # a page may show its pictures smaller than their working size
 _TILTED_TILE, _TILTED_STRIDE = 310, 200
