@@ -39,12 +39,11 @@ def test_an_item_that_kills_its_worker_fails_alone():
     assert "died" in str(outcomes[1][1]) and isinstance(outcomes[2][1], UnderprintError)
 
 
-def threads_and_pid(_):
-    cv2.GaussianBlur(np.zeros((900, 900), np.float32), (9, 9), 2)
-    return cv2.getNumThreads(), os.getpid()
-
-
 def test_the_calling_program_is_left_as_it_was():
+    def threads_and_pid(_):
+        cv2.GaussianBlur(np.zeros((900, 900), np.float32), (9, 9), 2)
+        return cv2.getNumThreads(), os.getpid()
+
     threads_and_pid(None)  # OpenCV's threads now exist, which a forked worker must survive
 
     def state():

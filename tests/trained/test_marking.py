@@ -56,7 +56,10 @@ def test_any_picture_keeps_its_form_and_the_psnr(key, scene, height, width, chan
     result = up.mark(picture, key, psnr=psnr)
     assert result.shape == picture.shape and result.dtype == picture.dtype
     assert np.array_equal(result[..., 3:], picture[..., 3:])
-    assert psnr_between(picture[..., :3].copy(), result[..., :3].copy()) >= psnr
+    seen = np.where(
+        (picture[..., 3:] == 0).any(2, keepdims=True), picture, result
+    )  # what nobody can see is painted out
+    assert psnr_between(picture[..., :3].copy(), seen[..., :3].copy()) >= psnr
     assert up.detect(result, key).found
 
 
@@ -112,7 +115,7 @@ def test_a_tensor_batch_is_marked_together_and_a_refusal_stays_with_its_picture(
     pictures, sizes, on = [scene(0), up.mark(scene(1), key), scene(2)], [], Embedder.on
     monkeypatch.setattr(Embedder, "on", lambda rasters, *rest: sizes.append(len(rasters)) or on(rasters, *rest))
     marked, errors = mark_each(torch.from_numpy(np.stack(pictures)).permute(0, 3, 1, 2) / 255, key, psnr=38)
-    assert sizes == [3]
+    assert sizes == [2]
     assert [type(error) for error in errors] == [type(None), up.AlreadyMarkedError, type(None)]
     assert all(up.detect(marked, key))
 

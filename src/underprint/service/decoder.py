@@ -46,17 +46,17 @@ _MOST_LETTERS = 500
 
 
 class Decoders:
-    """Keeps the next process started, so that a caller does not wait for its imports."""
+    """Keeps the next process started, so that a caller does not wait for its imports. Videos go in `folder`."""
 
-    def __init__(self, limits: Limits) -> None:
-        self._limits, self._lock = limits, threading.Lock()
+    def __init__(self, limits: Limits, folder: str | None = None) -> None:
+        self._limits, self._folder, self._lock = limits, folder, threading.Lock()
         self._next: tuple[Process, TemporaryDirectory[str]] | None = None
 
     def decode(self, data: bytes, min_pixels: int) -> list[Raster]:
         """As `sample_pictures`."""
         with self._lock:
             waiting, self._next = self._next, None
-        process, scratch = waiting or _started()
+        process, scratch = waiting or _started(self._folder)
         if not process.is_alive():
             process = start(__name__, scratch.name)
         max_pixels = self._limits.pixels
@@ -69,7 +69,7 @@ class Decoders:
             process.close()
             scratch.cleanup()
             with self._lock:
-                self._next = self._next or _started()
+                self._next = self._next or _started(self._folder)
 
     def close(self) -> None:
         if self._next:
@@ -77,8 +77,8 @@ class Decoders:
             self._next[1].cleanup()
 
 
-def _started() -> tuple[Process, TemporaryDirectory[str]]:
-    scratch = TemporaryDirectory(prefix="underprint-", ignore_cleanup_errors=True)
+def _started(folder: str | None) -> tuple[Process, TemporaryDirectory[str]]:
+    scratch = TemporaryDirectory(dir=folder, ignore_cleanup_errors=True)
     return start(__name__, scratch.name), scratch
 
 

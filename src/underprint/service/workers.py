@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import anyio
 import cv2
 from anyio import to_thread
+from loky.backend import resource_tracker
 from starlette.datastructures import UploadFile
 
 from underprint.batch.pool import Pool, cores
@@ -32,11 +33,14 @@ class Workers:
     def __init__(self, settings: Settings, metrics: Metrics) -> None:
         self._count, self._limits = settings.workers or cores(), settings.limits
         self._turns, self._threads = anyio.Semaphore(self._count), anyio.CapacityLimiter(self._count)
-        self._decoders = Decoders(self._limits)
         metrics.busy.set_function(lambda: self._threads.borrowed_tokens)
 
     async def start(self) -> None:
         """Start every process now, so that the first callers do not wait for imports."""
+        # A process of loky's removes this folder even if the server is killed, so no upload stays behind.
+        self._scratch = tempfile.TemporaryDirectory(prefix="underprint-", ignore_cleanup_errors=True)
+        resource_tracker.register(self._scratch.name, "folder")
+        self._decoders = Decoders(self._limits, self._scratch.name)
         self._pool: Pool[tuple[Callable[[], Any], int, str | None], Any] = Pool(_in_worker, self._count)
         async with anyio.create_task_group() as group:
             for _ in range(self._count):
@@ -45,6 +49,8 @@ class Workers:
     def close(self) -> None:
         self._pool.close()
         self._decoders.close()
+        self._scratch.cleanup()
+        resource_tracker.unregister(self._scratch.name, "folder")
 
     async def run(self, job: Callable[..., Result], *uploads: UploadFile) -> Result:
         """Call `job` with the content of each upload. They are read only once a worker is free for them."""
@@ -70,7 +76,7 @@ class Workers:
     async def _run(self, job: Callable[..., Result], *inputs: object) -> Result:
         threads = self._count if self._turns.value == self._count - 1 else 1  # a lone request may use the idle cores
         # The folder is the server's, so that a worker which is killed leaves no video behind.
-        with tempfile.TemporaryDirectory(prefix="underprint-", ignore_cleanup_errors=True) as scratch:
+        with tempfile.TemporaryDirectory(dir=self._scratch.name, ignore_cleanup_errors=True) as scratch:
             request = functools.partial(job, *inputs), threads, scratch
             result: Result = await self._in_thread(self._pool.run, request, self._limits.seconds)
         return result
