@@ -16,7 +16,7 @@ from underprint.pictures import Pixels
 
 _SIZES = {"640x480": (480, 640), "12 megapixels": (3000, 4000)}
 _REPEATS = 5
-_BASELINE = "import numpy, cv2, scipy.fft, scipy.special"
+_BASELINE = "import numpy, cv2"
 _BYTES_PER_UNIT = 1 if sys.platform == "darwin" else 1024  # of ru_maxrss
 
 # A child's peak memory starts at its parent's, so a small program stands in between.

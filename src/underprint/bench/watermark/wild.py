@@ -135,6 +135,8 @@ def profile_grid(picture: Pixels, draw: Generator) -> Pixels:
     return compress(90)(page, draw)
 
 
+thumbnail = chain(lambda picture, _: fitted(picture, 200), compress(85))
+
 WILD: dict[str, Edit] = {
     "photo of a screen": lambda picture, draw: _photographed(_displayed(picture, draw), draw, 35),
     "photo of a print": lambda picture, draw: _photographed(_printed(picture, draw), draw, 25, most_curl=0.015),
@@ -142,6 +144,6 @@ WILD: dict[str, Edit] = {
     "dimmed, under a headline": chain(_under_headline, compress(85)),
     "a third covered": chain(_covered, compress(85)),
     "tile of a profile grid": profile_grid,
-    "thumbnail of 200 pixels": chain(lambda picture, _: fitted(picture, 200), compress(85)),
+    "thumbnail of 200 pixels": thumbnail,
     "perspective 20%": tilt(0.2),
 }
