@@ -22,6 +22,12 @@ REWORKS = (
 )
 
 
+@pytest.fixture(autouse=True)
+def seeded_ids(monkeypatch):
+    draw = random.Random(0)
+    monkeypatch.setattr("secrets.token_hex", lambda length: draw.randbytes(length).hex())
+
+
 @pytest.fixture
 def ledger(workspace):
     return up.Ledger("ledger.db")
