@@ -2,6 +2,7 @@
 
 import hashlib
 import html
+import random
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -18,8 +19,10 @@ HOSTILE = "<script>Bo & Co"
 
 
 @pytest.fixture
-def page_of_two(key, other_photo):
+def page_of_two(key, other_photo, monkeypatch):
     """Two recipients' copies, side by side in page.png."""
+    draw = random.Random(0)
+    monkeypatch.setattr("secrets.token_hex", lambda length: draw.randbytes(length).hex())
     with up.Ledger("l.db") as ledger:
         ledger.mark_file("photo.jpg", "ann.png", key, recipient="Ann", fresh=True)
         ledger.mark_file(other_photo, "bo.png", key, recipient=HOSTILE, name="astronaut.jpg", fresh=True)
