@@ -10,10 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from underprint import DiskFullError, PictureError
+from underprint.pictures.conversion import accepted
 from underprint.video import is_video, probe
 from underprint.video.containers import container_named
 from underprint.video.decoding import Samples, frame_at
-from underprint.video.layout import accepted, layout_for
+from underprint.video.layout import layout_for
 from underprint.video.nut import raw_frames
 from underprint.video.transcoding import transcode
 

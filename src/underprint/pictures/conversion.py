@@ -62,11 +62,11 @@ def check_losses(picture: PictureFile, format: str, allow_loss: bool = False) ->
 
 
 def accepted(losses: list[Loss], allow_loss: bool) -> list[str]:
-    """The losses in words, unless one is serious and was not allowed."""
-    serious = [loss.what for loss in losses if loss.serious]
+    """The losses in words, each once, unless one is serious and was not allowed."""
+    serious = dict.fromkeys(loss.what for loss in losses if loss.serious)
     if serious and not allow_loss:
         raise PictureError(f"the copy would lose {', and '.join(serious)}", hint="accept that with {allow_loss}")
-    return [loss.what for loss in losses]
+    return list(dict.fromkeys(loss.what for loss in losses))
 
 
 def described_for(target: Format, raster: Raster, metadata: Metadata) -> Metadata:

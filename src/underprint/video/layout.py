@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from underprint.errors import PictureError
 from underprint.pictures import Loss
 from underprint.pictures.picture_file import SIGNATURE
 from underprint.video.boxes import is_signed
@@ -40,14 +39,6 @@ class Layout:
     def is_turned_upright(self) -> bool:
         """Whether its pixels are, since it cannot tell a player how to turn them."""
         return any(encoding.turns is None for encoding in self.encodings)
-
-
-def accepted(losses: list[Loss], allow_loss: bool) -> list[str]:
-    """The losses in words. A serious one is refused without `allow_loss`."""
-    serious = dict.fromkeys(loss.what for loss in losses if loss.serious)
-    if serious and not allow_loss:
-        raise PictureError(f"the copy would lose {', and '.join(serious)}", hint="accept that with {allow_loss}")
-    return list(dict.fromkeys(loss.what for loss in losses))
 
 
 def layout_for(video: Video, container: Container) -> Layout:

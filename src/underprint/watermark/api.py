@@ -48,7 +48,7 @@ def mark(picture: Any, key: Key, *, payload: Any = None, **options: Any) -> Any:
         alpha: the false-positive probability at which the mark must read back; 1e-9 by default, and 1e-6 with a
             trained key.
         effort: 1 (the default) to 10; more spends longer on making the mark outlast edits.
-        strong: add a coarse layer, which is less well hidden but outlasts thumbnails and regeneration.
+        strong: add a coarse layer, which is less well hidden but outlasts small thumbnails.
         replace: if the picture carries this key's mark, take that out first.
         fresh: do not search for an earlier mark, since the picture is known to have none.
         allow_loss: for a file, as for `mark_file`.

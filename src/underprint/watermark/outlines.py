@@ -17,8 +17,8 @@ def covered_share(outline: ArrayLike, by: ArrayLike) -> float:
     return min(1.0, cv2.intersectConvexConvex(first, second)[0] / max(cv2.contourArea(first), 1e-9))
 
 
-def overlap(first: ArrayLike | None, second: ArrayLike | None) -> bool:
-    """Whether two marks lie in the same place."""
+def overlap(first: ArrayLike | None, second: ArrayLike | None, least: float = _SAME_PLACE) -> bool:
+    """Whether two outlines share over `least` of the smaller one; by default, enough to be in the same place."""
     if first is None or second is None:
         return False
-    return max(covered_share(first, second), covered_share(second, first)) > _SAME_PLACE
+    return max(covered_share(first, second), covered_share(second, first)) > least

@@ -20,7 +20,7 @@ from underprint.watermark.instant.search.pyramid import Pyramid
 from underprint.watermark.instant.search.reader import Reader, Reading
 from underprint.watermark.instant.views import CLEAN
 from underprint.watermark.options import Scope, Search
-from underprint.watermark.outlines import covered_share
+from underprint.watermark.outlines import covered_share, overlap
 from underprint.watermark.results import Detection, Match
 from underprint.watermark.suspect import Suspect
 
@@ -126,11 +126,7 @@ class Finder:
 
     def _known(self, outline: Matrix) -> Floats:
         """The signs of the found marks that reach into `outline`."""
-        rows = [
-            signs
-            for signs, other in self._found
-            if max(covered_share(other, outline), covered_share(outline, other)) > _TOUCHES
-        ]
+        rows = [signs for signs, other in self._found if overlap(other, outline, _TOUCHES)]
         return np.concatenate([np.empty((0, SIGNATURE.count), np.float32), *rows])
 
     def _inside_a_mark(self, outline: Matrix) -> bool:

@@ -59,7 +59,7 @@ class OriginalPages(Original):
             self.replaced += [_placed(page, detection) for detection in original.replaced]
             if (pixels := pixels + math.prod(picture.raster.full_size)) <= _KEPT_PIXELS:
                 self._kept[index] = original
-        self._left_out = accepted(list(dict.fromkeys(losses)), allow_loss)
+        self._left_out = accepted(losses, allow_loss)
         if not self._had_marks:
             raise CapacityError(f"the {self.format} has no photo to mark; text and drawings cannot carry a mark")
 

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
-from underprint.stats.tails import score_needed
 from underprint.watermark.instant.format import codeword, message
 from underprint.watermark.instant.format.bands import Floats
 from underprint.watermark.instant.format.signatures import Signatures
-from underprint.watermark.instant.search.reader import MAX_CHECKS, Reader
+from underprint.watermark.instant.search.reader import MAX_CHECKS, Reader, noise_match
 from underprint.watermark.payload import Packed
 
 _CHECKS_A_LIST = 40  # of which a reader uses a fifth
@@ -26,8 +23,7 @@ class VideoReader(Reader):
     def _decode(self, slots: Floats, length: int) -> tuple[Packed, int] | None:
         bits = message.message_bits(length)
         _, best = next(codeword.decode(slots / (np.linalg.norm(slots) + 1e-30), bits))
-        # Noise hardly ever matches the best of 2**bits codewords this well.
-        if best < math.sqrt(len(slots) * -math.expm1(-(score_needed(bits * math.log(2)) ** 2) / len(slots))):
+        if best < noise_match(bits):
             return None
         self._checks_left = allowed = min(_CHECKS_A_LIST, MAX_CHECKS - self.failures)
         opened = super()._decode(slots, length)

@@ -12,10 +12,11 @@ from typing import Unpack
 from underprint.errors import PictureError
 from underprint.keys import Key
 from underprint.pictures import Loss, Raster, StrPath
+from underprint.pictures.conversion import accepted
 from underprint.pictures.storage import cannot_write, is_the_original
 from underprint.video.containers import EXTENSIONS, container_named
 from underprint.video.decoding import Sample, Samples, frame_at
-from underprint.video.layout import Layout, accepted, layout_for
+from underprint.video.layout import Layout, layout_for
 from underprint.video.probe import MAX_FRAME_PIXELS, probe
 from underprint.video.transcoding import transcode
 from underprint.watermark.options import Marking, MarkOptions

@@ -100,10 +100,7 @@ class Reader:
 
     def _decode(self, slots: Floats, length: int) -> tuple[Packed, int] | None:
         bits = message.message_bits(length)
-        # Below this, the list holds nothing. A long codeword can be no better than perfect, which the bound ignores.
-        plausible = _NOISE_MATCH * math.sqrt(
-            CODE_SLOTS * -math.expm1(-(score_needed(bits * math.log(2)) ** 2) / CODE_SLOTS)
-        )
+        plausible = _NOISE_MATCH * noise_match(bits)  # below this, the list holds nothing
         messages = codeword.decode(slots / (np.linalg.norm(slots) + 1e-30), bits)
         for candidate, score in itertools.islice(messages, -(-self._checks_left // _LIST_SHARE)):
             if score < plausible:
@@ -112,6 +109,11 @@ class Reader:
             if opened := message.unseal(self.signatures.key, candidate, length):
                 return opened
         return None
+
+
+def noise_match(bits: int) -> float:
+    """How well noise can match the best of 2**`bits` codewords. It levels off, since no match beats a perfect one."""
+    return math.sqrt(CODE_SLOTS * -math.expm1(-(score_needed(bits * math.log(2)) ** 2) / CODE_SLOTS))
 
 
 def _log_p(reading: Reading, output: Floats, signatures: Signatures) -> float:
